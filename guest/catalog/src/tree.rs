@@ -1,0 +1,110 @@
+//! What the files of a tree are: skills, scripts, or clutter.
+
+use alloc::{string::String, vec::Vec};
+
+use crate::document::MAX_FILE_BYTES;
+use crate::order::sorted;
+use crate::steps::{BundledFile, Conventions};
+
+pub(crate) const SKILL_FILE: &str = "SKILL.md";
+/// The deepest public skill lies 6 folders down.
+const MAX_DEPTH: usize = 12;
+const IGNORED: [&str; 11] = [
+    ".git",
+    ".hg",
+    ".svn",
+    "node_modules",
+    ".venv",
+    "venv",
+    "site-packages",
+    "__pycache__",
+    ".tox",
+    "__MACOSX",
+    ".DS_Store",
+];
+const ENVIRONMENT_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+const SCRIPT_EXTENSIONS: [&str; 13] = [
+    "py", "sh", "bash", "js", "mjs", "cjs", "ts", "mts", "cts", "zsh", "rb", "pl", "ps1",
+];
+/// Code in these folders is material for the skill's output.
+const MATERIAL_FOLDERS: [&str; 2] = ["assets/", "templates/"];
+
+pub(crate) fn conventions() -> Conventions {
+    Conventions {
+        skill_file: SKILL_FILE.into(),
+        ignored: IGNORED.map(String::from).into(),
+        environment_markers: ENVIRONMENT_MARKERS.map(String::from).into(),
+        max_depth: MAX_DEPTH as u32,
+        max_skill_file_bytes: MAX_FILE_BYTES as u32,
+    }
+}
+
+/// A path's folder, with its final `/` if it has one, and its file name.
+pub(crate) fn split(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+pub(crate) fn depth(path: &str) -> usize {
+    path.bytes().filter(|&byte| byte == b'/').count()
+}
+
+pub(crate) fn is_skill_file(name: &str) -> bool {
+    name.eq_ignore_ascii_case(SKILL_FILE)
+}
+
+pub(crate) fn is_ignored(path: &str) -> bool {
+    path.split('/').any(|part| IGNORED.contains(&part))
+}
+
+pub(crate) fn find_skill_files(paths: &[&str]) -> Vec<u32> {
+    let mut environments = Vec::new();
+    for path in paths {
+        let mut start = 0;
+        for part in path.split('/') {
+            if ENVIRONMENT_MARKERS.contains(&part)
+                && start > 0
+                && environments.last() != Some(&&path[..start])
+            {
+                environments.push(&path[..start]);
+            }
+            start += part.len() + 1;
+        }
+    }
+    let is_wanted = |&index: &usize| {
+        let path = paths[index];
+        is_skill_file(split(path).1)
+            && depth(path) <= MAX_DEPTH
+            && !is_ignored(path)
+            && !environments.iter().any(|folder| path.starts_with(folder))
+    };
+    let found: Vec<usize> = (0..paths.len()).filter(is_wanted).collect();
+    // `SKILL.md` sorts before its other spellings, so it is the one that a folder keeps.
+    let mut order = sorted(found.len(), &|a, b| {
+        split(paths[found[a]]).cmp(&split(paths[found[b]]))
+    });
+    order.dedup_by_key(|index| split(paths[found[*index]]).0);
+    order.into_iter().map(|index| found[index] as u32).collect()
+}
+
+pub(crate) fn is_script(file: &BundledFile) -> bool {
+    let name = split(&file.path).1;
+    let runs = match name.rsplit_once('.') {
+        Some((_, extension)) => SCRIPT_EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known)),
+        None => file.shebang,
+    };
+    runs && name != "__init__.py"
+        && !name.ends_with(".d.ts")
+        && !MATERIAL_FOLDERS
+            .iter()
+            .any(|folder| file.path.starts_with(folder))
+}
+
+pub(crate) fn find_scripts(files: Vec<BundledFile>) -> Vec<String> {
+    files
+        .into_iter()
+        .filter(is_script)
+        .map(|file| file.path)
+        .collect()
+}

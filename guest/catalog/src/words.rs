@@ -1,0 +1,133 @@
+//! From text to the terms that search compares.
+
+use alloc::{string::String, vec::Vec};
+
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+/// Words that say nothing about a task.
+const STOP_WORDS: [&str; 76] = [
+    "a", "about", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but",
+    "by", "can", "could", "do", "does", "each", "for", "from", "get", "give", "has", "have",
+    "help", "how", "i", "if", "in", "into", "is", "it", "its", "just", "like", "me", "my", "need",
+    "of", "on", "or", "our", "out", "please", "s", "should", "so", "some", "t", "than", "that",
+    "the", "their", "them", "then", "there", "these", "they", "this", "to", "up", "us", "use",
+    "want", "was", "we", "what", "when", "which", "who", "will", "with", "you", "your",
+];
+
+/// Endings, and what replaces each. The first that fits is applied, and then they are tried again.
+const SUFFIXES: [(&str, &str); 27] = [
+    ("sses", "ss"),
+    ("ies", "i"),
+    ("ied", "i"),
+    ("ysis", "yz"),
+    ("ss", "ss"),
+    ("us", "us"),
+    ("s", ""),
+    ("ization", "iz"),
+    ("isation", "iz"),
+    ("ification", "ifi"),
+    ("ation", "at"),
+    ("tion", "t"),
+    ("sion", "s"),
+    ("ment", ""),
+    ("ness", ""),
+    ("ility", "l"),
+    ("ity", ""),
+    ("ing", ""),
+    ("ed", ""),
+    ("er", ""),
+    ("ator", "at"),
+    ("ly", ""),
+    ("ise", "iz"),
+    ("yse", "yz"),
+    ("ive", ""),
+    ("e", ""),
+    ("y", "i"),
+];
+
+/// Calls `emit` with a hash of each term. Scripts without spaces yield pairs of characters.
+pub(crate) fn terms(text: &str, emit: &mut dyn FnMut(u64)) {
+    let mut word = String::new();
+    let mut previous_ideograph = None;
+    let mut accept = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            previous_ideograph = None;
+            return word.push(c.to_ascii_lowercase());
+        }
+        let is_ideograph = matches!(c, '\u{0E00}'..='\u{0E7F}' | '\u{3040}'..='\u{9FFF}');
+        if !c.is_ascii() && !is_ideograph && c.is_alphanumeric() {
+            return word.extend(c.to_lowercase());
+        }
+        if !word.is_empty() && STOP_WORDS.binary_search(&word.as_str()).is_err() {
+            emit(stem(&mut word));
+        }
+        word.clear();
+        if is_ideograph {
+            emit(hash([c as u32]));
+            if let Some(previous) = previous_ideograph {
+                emit(hash([previous as u32, c as u32]));
+            }
+        }
+        previous_ideograph = is_ideograph.then_some(c);
+    };
+    for c in text.chars().chain([' ']) {
+        if c.is_ascii() {
+            accept(c);
+        } else {
+            decompose_compatible(c, |part| {
+                if !is_combining_mark(part) {
+                    accept(part);
+                }
+            });
+        }
+    }
+}
+
+/// The distinct terms of `text`, in order.
+pub(crate) fn distinct_terms(text: &str) -> Vec<u64> {
+    let mut found = Vec::new();
+    terms(text, &mut |term| {
+        if !found.contains(&term) {
+            found.push(term);
+        }
+    });
+    found
+}
+
+/// A light English stemmer: it only has to give related words the same result.
+fn stem(word: &mut String) -> u64 {
+    for _ in 0..3 {
+        let last = word.as_bytes().last();
+        let fits = |(suffix, new): &&(&str, &str)| {
+            let shortest = if suffix.len() == 1 || matches!(*suffix, "ing" | "ed") {
+                3
+            } else {
+                4
+            };
+            suffix.as_bytes().last() == last
+                && word.ends_with(suffix)
+                && word.len() - suffix.len() + new.len() >= shortest
+        };
+        match SUFFIXES.iter().find(fits) {
+            Some((suffix, new)) if suffix != new => {
+                word.truncate(word.len() - suffix.len());
+                word.push_str(new);
+            }
+            _ => break,
+        }
+    }
+    let bytes = match word.as_bytes() {
+        whole @ [_, _, .., a, b] if a == b && a.is_ascii_alphabetic() => &whole[..whole.len() - 1],
+        whole => whole,
+    };
+    hash(bytes.iter().map(|&byte| u32::from(byte)))
+}
+
+/// FNV-1a, then mixed so that the high bits depend on every unit.
+fn hash(units: impl IntoIterator<Item = u32>) -> u64 {
+    let fold = |hash: u64, unit| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01B3);
+    units
+        .into_iter()
+        .fold(0xCBF2_9CE4_8422_2325, fold)
+        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
