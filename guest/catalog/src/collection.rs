@@ -87,7 +87,12 @@ impl GuestCollection for Collection {
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.diagnostics.clone()
+        let place = |index: usize| {
+            let diagnostic: &Diagnostic = &self.diagnostics[index];
+            (&diagnostic.path, diagnostic.position.as_ref().map(|position| position.line))
+        };
+        let order = sorted(self.diagnostics.len(), &|a, b| place(a).cmp(&place(b)));
+        order.into_iter().map(|index| self.diagnostics[index].clone()).collect()
     }
 
     fn render_prompt(&self, format: PromptFormat, budget: Option<u32>) -> Prompt {

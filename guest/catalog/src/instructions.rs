@@ -16,11 +16,12 @@ pub(crate) fn render(
 ) -> Result<Instructions, String> {
     let source = document::decode(content).map_err(|problem| problem.message)?;
     let document = document::split(&source).map_err(|problem| problem.message)?;
-    let body = paths::fill_placeholders(document.body.trim(), folder);
+    let body = paths::fill_placeholders(document.body, folder);
 
     let mut text = [
-        &body,
-        "\n\n---\nSkill folder: ",
+        body.as_str(),
+        if body.ends_with('\n') { "" } else { "\n" },
+        "\n---\nSkill folder: ",
         &text::one_line(folder),
         "\nRelative paths above start there.\n",
     ]

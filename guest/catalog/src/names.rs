@@ -2,19 +2,27 @@
 
 use alloc::{borrow::Cow, string::String, vec::Vec};
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::compose;
 
 use crate::text;
 
 pub(crate) const MAX_CHARACTERS: usize = 64;
 
-/// The form in which names are compared: macOS stores a folder's accents apart from their letters.
+/// Joins accents to their letters, since macOS stores them apart in a folder's name. The tables
+/// for full normalisation would be a quarter of the component.
 pub(crate) fn canonical(name: &str) -> Cow<'_, str> {
     if name.is_ascii() {
-        name.into()
-    } else {
-        name.nfkc().collect::<String>().into()
+        return name.into();
     }
+    let mut joined = String::new();
+    for c in name.chars() {
+        let composed = joined.chars().next_back().and_then(|last| compose(last, c));
+        if composed.is_some() {
+            joined.pop();
+        }
+        joined.push(composed.unwrap_or(c));
+    }
+    joined.into()
 }
 
 /// The first rule of spelling that a name breaks.

@@ -2,7 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
-use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+use unicode_normalization::char::decompose_canonical;
 
 /// Words that say nothing about a task.
 const STOP_WORDS: [&str; 76] = [
@@ -74,8 +74,9 @@ pub(crate) fn terms(text: &str, emit: &mut dyn FnMut(u64)) {
         if c.is_ascii() {
             accept(c);
         } else {
-            decompose_compatible(c, |part| {
-                if !is_combining_mark(part) {
+            decompose_canonical(c, |part| {
+                // Accents are dropped, so that `resume` finds `résumé`.
+                if !matches!(part, '\u{300}'..='\u{36F}') {
                     accept(part);
                 }
             });
