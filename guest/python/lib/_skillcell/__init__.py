@@ -1,0 +1,39 @@
+"""Makes CPython in WebAssembly behave as `python3` does. The shim calls these functions.
+
+Each imports what it needs, because the standard library is compiled by an interpreter that
+starts from source.
+"""
+
+from collections.abc import Sequence
+
+PACKAGES = "/.skillcell/packages"
+
+# Parts of the standard library that need what WebAssembly lacks.
+ABSENT = frozenset(
+    "_bz2 _ctypes _curses _lzma _multiprocessing _posixshmem _tkinter _zstd bz2 ctypes curses lzma "
+    "mmap multiprocessing pty readline resource syslog termios tkinter tty turtle".split()
+)
+
+
+def warm(preload: Sequence[str]) -> str | None:
+    from . import snapshot
+
+    return snapshot.warm(preload)
+
+
+def run(argv: Sequence[str], env: Sequence[tuple[str, str]], cwd: str) -> int:
+    from .launch import launch
+
+    return launch(list(argv), env, cwd)
+
+
+def inspect(file_name: str, source: bytes) -> tuple[object, ...]:
+    from .analysis import analyse
+
+    return analyse(file_name, source)
+
+
+def zone_at(seconds: int) -> tuple[int, int, str]:
+    from .compat import clock
+
+    return clock.zone_at(seconds)

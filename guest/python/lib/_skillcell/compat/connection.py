@@ -1,0 +1,171 @@
+"""What HTTP clients get in place of a socket: it takes one request and has the host make it.
+
+So the real clients still do everything above the wire: redirects, cookies, encodings, retries.
+"""
+
+import errno
+import io
+import socket
+from types import SimpleNamespace
+from typing import Any
+
+import _host
+
+from .sockets import Socket
+
+
+def _error(failure: tuple[str, str]) -> OSError:
+    kind, message = failure
+    if kind == "timeout":
+        return TimeoutError(message)
+    return PermissionError(errno.EACCES, message) if kind == "denied" else ConnectionRefusedError(errno.ECONNREFUSED, message)
+
+
+class Reply(io.RawIOBase):
+    """A response as it would have come over the wire."""
+
+    def __init__(self, head: bytes, body: int) -> None:
+        self._buffered = io.BytesIO(head)
+        self._body: int | None = body
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        length = self._buffered.readinto(buffer)
+        if length or self._body is None:
+            return length
+        failure, piece = _host.read_body(self._body)
+        if failure:
+            raise _error(failure)
+        if not piece:
+            self._release()
+        self._buffered = io.BytesIO(piece)
+        return self._buffered.readinto(buffer)
+
+    def _release(self) -> None:
+        if self._body is not None:
+            _host.close_body(self._body)
+            self._body = None
+
+    def close(self) -> None:
+        self._release()
+        super().close()
+
+
+class Connection(Socket):
+    def __init__(self, address: tuple[str, int], timeout: Any = None, *args: object, **options: object) -> None:
+        super().__init__()
+        self.scheme = "http"
+        self.timeout = timeout if timeout is None or isinstance(timeout, (int, float)) else socket.getdefaulttimeout()
+        self._address = address
+        self._sent = bytearray()
+        self._head: tuple[str, str, list[tuple[str, bytes]]] | None = None
+        self._body = bytearray()
+        self._outcome: Reply | OSError = ConnectionResetError(errno.ECONNRESET, "the HTTP request is incomplete")
+
+    def sendall(self, data: Any) -> None:
+        self._sent += data
+        if self._head is None and b"\r\n\r\n" in self._sent:
+            head, _, self._sent = self._sent.partition(b"\r\n\r\n")
+            first, *lines = bytes(head).split(b"\r\n")
+            method, target, _ = first.decode("latin-1").split(" ", 2)
+            fields = (line.partition(b":") for line in lines)
+            self._head = method, target, [(name.decode("latin-1").lower(), value.strip()) for name, _, value in fields]
+        if self._head and self._take_body(dict(self._head[2])):
+            head_parts, self._head = self._head, None
+            self._exchange(*head_parts)
+
+    def send(self, data: Any) -> int:
+        self.sendall(data)
+        return len(data)
+
+    def _take_body(self, headers: dict[str, bytes]) -> bool:
+        """Moves what has arrived of the body, and returns whether that is all of it."""
+        if b"chunked" not in headers.get("transfer-encoding", b""):
+            self._body += self._sent
+            self._sent.clear()
+            return len(self._body) >= int(headers.get("content-length", b"0"))
+        while (line_end := self._sent.find(b"\r\n")) >= 0:
+            size, start = int(self._sent[:line_end].partition(b";")[0], 16), line_end + 2
+            if len(self._sent) < start + size + 2:
+                break
+            self._body += self._sent[start : start + size]
+            del self._sent[: start + size + 2]
+            if size == 0:
+                return True
+        return False
+
+    def _exchange(self, method: str, target: str, headers: list[tuple[str, bytes]]) -> None:
+        host, port = self._address
+        origin = f"{self.scheme}://[{host}]:{port}" if ":" in host else f"{self.scheme}://{host}:{port}"
+        url = origin + target if target.startswith("/") else target
+        timeout_ms = None if self.timeout is None else int(self.timeout * 1000)
+        body, self._body = bytes(self._body), bytearray()
+        failure, reply = _host.send(method, url, headers, body, timeout_ms)
+        if failure:
+            self._outcome = _error(failure)
+            # Clients expect to fail to connect while they send, and to time out while they read.
+            if not isinstance(self._outcome, TimeoutError):
+                raise self._outcome
+            return
+        status, reason, fields, handle = reply
+        lines = [f"HTTP/1.1 {status} {reason}".encode()]
+        lines += [name.title().encode() + b": " + value for name, value in fields if name != "connection"]
+        self._outcome = Reply(b"\r\n".join([*lines, b"Connection: close", b"", b""]), handle)
+
+    def _reply(self) -> Reply:
+        if isinstance(self._outcome, OSError):
+            raise self._outcome
+        return self._outcome
+
+    def recv(self, size: int) -> bytes:
+        return self._reply().read(size) or b""
+
+    def makefile(self, *mode: object) -> io.BufferedReader:
+        # The file outlives the connection, as a socket's does.
+        reply, self._outcome = self._reply(), OSError(errno.EBADF, "the response has been taken")
+        return io.BufferedReader(reply)
+
+    def close(self) -> None:
+        if isinstance(self._outcome, Reply):
+            self._outcome.close()
+
+    def selected_alpn_protocol(self) -> None:
+        return None
+
+
+def patch_http_client(module: Any) -> None:
+    module.socket = SimpleNamespace(**{**vars(socket), "create_connection": Connection})
+
+
+def patch_urllib3(module: Any) -> None:
+    module.create_connection = Connection
+
+
+def patch_httpcore(module: Any) -> None:
+    sync = module._backends.sync
+    sync.socket = SimpleNamespace(**{**vars(socket), "create_connection": Connection})
+
+    class Stream(module.AsyncNetworkStream):  # type: ignore[misc]
+        """The blocking stream, for `httpx.AsyncClient`. Requests run one after another."""
+
+        def __init__(self, stream: Any) -> None:
+            self._stream = stream
+
+        async def read(self, max_bytes: int, timeout: float | None = None) -> Any:
+            return self._stream.read(max_bytes, timeout)
+
+        async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+            self._stream.write(buffer, timeout)
+
+        async def aclose(self) -> None:
+            self._stream.close()
+
+        async def start_tls(self, *args: Any, **options: Any) -> Any:
+            return Stream(self._stream.start_tls(*args, **options))
+
+    async def connect_tcp(backend: object, *args: Any, **options: Any) -> Any:
+        return Stream(sync.SyncBackend().connect_tcp(*args, **options))
+
+    module._backends.auto.AutoBackend.connect_tcp = connect_tcp

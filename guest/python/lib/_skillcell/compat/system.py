@@ -1,0 +1,83 @@
+"""Users, permissions and other small things that a Unix has."""
+
+import errno
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import _host
+
+USER_ID = 1000
+
+
+def patch_os(module: Any) -> None:
+    for name in ("getuid", "geteuid", "getgid", "getegid"):
+        setattr(module, name, lambda: USER_ID)
+    module.getlogin = lambda: "user"
+    module.getppid = lambda: 1
+    module.umask = lambda mask: 0o022
+    module.cpu_count = module.process_cpu_count = lambda: 1
+    module.chmod = _chmod
+    module.access = _access
+    module.system = _system
+    module.execv = module.execvp = module.execve = module.execvpe = _exec
+    module.WEXITSTATUS = module.waitstatus_to_exitcode = lambda status: status >> 8
+    module.WIFEXITED = lambda status: True
+
+
+def _chmod(path: Any, mode: int, *, follow_symlinks: bool = True) -> None:
+    if not _host.set_mode(os.path.join(os.getcwd(), os.fsdecode(path)), mode):
+        os.stat(path)
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+
+
+def _access(path: Any, mode: int, **options: Any) -> bool:
+    try:
+        allowed = os.stat(path).st_mode
+    except OSError:
+        return False
+    bits = {os.R_OK: 0o444, os.W_OK: 0o222, os.X_OK: 0o111}
+    return all(allowed & any_of for wanted, any_of in bits.items() if mode & wanted)
+
+
+def _system(command: str) -> int:
+    import subprocess
+
+    return subprocess.call(command, shell=True) << 8
+
+
+def _exec(program: Any, args: Sequence[Any], env: Mapping[str, str] | None = None) -> NoReturn:
+    import subprocess
+
+    sys.stdout.flush()
+    os._exit(subprocess.call(args, executable=program, env=env))
+
+
+def patch_argparse(module: Any) -> None:
+    """Looking for translations of each message takes longer than the rest of most scripts."""
+    import gettext
+
+    bound = gettext._localedirs  # type: ignore[attr-defined]
+    module._ = lambda message: gettext.gettext(message) if bound else message
+
+
+def patch_hashlib(module: Any) -> None:
+    module.pbkdf2_hmac = _pbkdf2_hmac
+
+
+def _pbkdf2_hmac(hash_name: str, password: bytes, salt: bytes, iterations: int, dklen: int | None = None) -> bytes:
+    """RFC 8018, section 5.2. Natively it comes from OpenSSL."""
+    import hmac
+
+    if iterations < 1 or (dklen is not None and dklen < 1):
+        raise ValueError("iterations and key length must be greater than 0")
+    size = len(hmac.digest(password, b"", hash_name))
+    key = b""
+    while len(key) < (dklen or size):
+        link, block = bytes(salt) + (len(key) // size + 1).to_bytes(4), 0
+        for _ in range(iterations):
+            link = hmac.digest(password, link, hash_name)
+            block ^= int.from_bytes(link)
+        key += block.to_bytes(size)
+    return key[: dklen or size]

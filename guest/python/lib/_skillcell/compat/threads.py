@@ -1,0 +1,124 @@
+"""Threads without threads: each runs to its end when another waits for it."""
+
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from . import pending
+
+DEADLOCK = "threads that wait for one another cannot run in WebAssembly; run the script with --native"
+
+
+class Stuck(BaseException):
+    """Unwinds a thread that waits for something which only a thread below it could do."""
+
+
+_running: list[Any] = []
+
+
+def patch_threading(module: Any) -> None:
+    module.Thread.start = _start
+    module.Thread.join = _join
+    module.Thread.is_alive = _is_alive
+    module.Thread._stuck = False
+    module.Thread._run_now = _run_now
+    module.Condition.wait = _wait
+    module.current_thread = lambda: _running[-1] if _running else module.main_thread()
+
+
+def _start(thread: Any) -> None:
+    if thread._started.is_set():
+        raise RuntimeError("threads can only be started once")
+    thread._ident = id(thread)
+    thread._started.set()
+    pending.add(thread._run_now, awaited=not thread.daemon)
+
+
+def _run_now(thread: Any) -> None:
+    _running.append(thread)
+    try:
+        thread.run()
+    except Stuck:
+        thread._stuck = True
+        if not thread.daemon:
+            raise RuntimeError(DEADLOCK) from None
+    except SystemExit:
+        pass
+    except BaseException:
+        threading.excepthook(threading.ExceptHookArgs([*sys.exc_info(), thread]))
+    finally:
+        _running.pop()
+
+
+def _join(thread: Any, timeout: float | None = None) -> None:
+    if not thread._started.is_set():
+        raise RuntimeError("cannot join thread before it is started")
+    if pending.withdraw(thread._run_now):
+        thread._run_now()
+    if timeout is None and (thread._stuck or thread in _running):
+        raise RuntimeError(DEADLOCK)
+
+
+def _is_alive(thread: Any) -> bool:
+    if pending.withdraw(thread._run_now):
+        thread._run_now()
+    return thread._stuck or thread in _running or thread is threading.main_thread()
+
+
+def _wait(condition: Any, timeout: float | None = None) -> bool:
+    """Events, queues, semaphores and futures all block here."""
+    if not condition._is_owned():
+        raise RuntimeError("cannot wait on un-acquired lock")
+    waiter = threading.Lock()
+    waiter.acquire()
+    condition._waiters.append(waiter)
+    state = condition._release_save()
+    try:
+        while waiter.locked() and pending.run_one():
+            pass
+        if not waiter.locked():
+            return True
+        if timeout is None:
+            raise Stuck if _running else RuntimeError(DEADLOCK)
+        pending.sleep_natively(max(timeout, 0))
+        return False
+    finally:
+        condition._acquire_restore(state)
+        if waiter in condition._waiters:
+            condition._waiters.remove(waiter)
+
+
+def patch_futures(module: Any) -> None:
+    class InlineExecutor(module.Executor):  # type: ignore[misc]
+        """Runs each task as it is submitted."""
+
+        def __init__(
+            self,
+            max_workers: int | None = None,
+            thread_name_prefix: object = "",
+            initializer: Callable[..., object] | None = None,
+            initargs: tuple[object, ...] = (),
+            **options: object,
+        ) -> None:
+            if max_workers is not None and max_workers <= 0:
+                raise ValueError("max_workers must be greater than 0")
+            self._max_workers = max_workers or 1
+            self._shutdown = False
+            if initializer:
+                initializer(*initargs)
+
+        def submit(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> Any:
+            if self._shutdown:
+                raise RuntimeError("cannot schedule new futures after shutdown")
+            future = module.Future()
+            try:
+                future.set_result(function(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+            return future
+
+        def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+            self._shutdown = True
+
+    module.ThreadPoolExecutor = module.ProcessPoolExecutor = InlineExecutor

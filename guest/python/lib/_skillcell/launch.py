@@ -1,0 +1,196 @@
+"""Runs one `python3` command line, from its options to its exit code."""
+
+import _imp
+import atexit
+import builtins
+import gc
+import io
+import marshal
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import SourceFileLoader
+from types import CodeType, ModuleType
+
+import _host
+
+from . import ABSENT
+
+# Both are filled in by the snapshot.
+at_start: list[Callable[[dict[str, str], bytes], None]] = []
+before_exit: list[Callable[[], None]] = []
+# Top-level modules that are loaded already, and that a native interpreter would not have.
+imported_ahead: set[str] = set()
+
+
+def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> int:
+    env = dict(variables)
+    os.environ._data.update({k.encode(): v.encode() for k, v in variables})  # type: ignore[attr-defined]
+    sys.orig_argv = argv
+    loaded = len(sys.modules)
+    try:
+        os.chdir(cwd)
+        _execute(argv[1:], env)
+        code = 0
+    except BaseException as error:
+        code = _exit_code(error)
+    return _finish(code, loaded)
+
+
+def compile_source(source: bytes, path: str) -> CodeType:
+    """Takes the bytecode that the host has kept for this text, if it has any."""
+    bytecode = _host.bytecode(source)
+    if bytecode is None:
+        return compile(source, path, "exec", dont_inherit=True)
+    code: CodeType = marshal.loads(bytecode)
+    _imp._fix_co_filename(code, path)
+    return code
+
+
+def forget(names: set[str]) -> None:
+    """Has these top-level modules imported afresh."""
+    for name in [name for name in sys.modules if name.partition(".")[0] in names]:
+        del sys.modules[name]
+
+
+def _execute(args: list[str], env: dict[str, str]) -> None:
+    mode, target, rest = _parse(args)
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__builtins__ = builtins  # type: ignore[attr-defined]
+    source, path, folder = b"", "", ""
+    if mode == "file":
+        sys.argv = [target, *rest]
+        path = os.path.join(os.getcwd(), target)
+        try:
+            with open(path, "rb", buffering=0) as file:
+                source = file.readall()
+        except IsADirectoryError:
+            mode, folder, target = "-m", path, "__main__"
+        except OSError as error:
+            _usage(f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}")
+        else:
+            folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
+            main.__file__, main.__cached__ = path, None  # type: ignore[attr-defined]
+            main.__loader__ = SourceFileLoader("__main__", path)
+    elif mode == "-m":
+        sys.argv, folder = [mode, *rest], os.getcwd()
+    else:
+        sys.argv = [mode, *rest]
+        path = "<string>" if mode == "-c" else "<stdin>"
+        source = target.encode() if mode == "-c" else sys.stdin.buffer.read()
+
+    first = [folder, *filter(None, env.get("PYTHONPATH", "").split(":"))]
+    sys.path[:0] = first
+    if "SKILL_DIR" in env:
+        sys.path.append(env["SKILL_DIR"])
+    for entry in first:
+        _unshadow(entry)
+    for hook in at_start:
+        hook(env, source)
+
+    if mode == "-m":
+        import runpy
+
+        if target == "__main__":
+            runpy._run_module_as_main(target, alter_argv=False)  # type: ignore[attr-defined]
+        else:
+            runpy._run_module_as_main(target)  # type: ignore[attr-defined]
+    else:
+        exec(compile_source(source, path), main.__dict__)
+
+
+def _parse(args: list[str]) -> tuple[str, str, list[str]]:
+    """Returns "file", "-c", "-m", "-" or "" for standard input; its operand; and the arguments."""
+    while args and args[0].startswith("-") and args[0] != "-":
+        option, args = args[0], args[1:]
+        if option in ("-V", "--version"):
+            print("Python", sys.version.split()[0])
+            sys.exit(0)
+        if option == "--":
+            break
+        # These change nothing here: there is no user site, no buffering and no bytecode to write.
+        option = "-" + option[1:].lstrip("BbEIPqSsu")
+        if option == "-":
+            continue
+        flag, operand = option[:2], option[2:]
+        if flag not in ("-c", "-m", "-W", "-X"):
+            _usage(f"the option {option} is not available in WebAssembly")
+        if not operand:
+            if not args:
+                _usage(f"the option {flag} needs an argument")
+            operand, args = args[0], args[1:]
+        if flag == "-W":
+            import warnings
+
+            warnings._processoptions([operand])  # type: ignore[attr-defined]
+        elif flag != "-X":
+            return flag, operand, args
+    if not args or args[0] == "-":
+        return "".join(args[:1]), "", args[1:]
+    return "file", args[0], args[1:]
+
+
+def _usage(message: str) -> None:
+    print(f"python3: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _unshadow(folder: str) -> None:
+    """A script's own `token.py` must win over a module that only the snapshot has loaded."""
+    try:
+        names = os.listdir(folder or ".")
+    except OSError:
+        return
+    modules = {name[:-3] for name in names if name.endswith(".py")} & imported_ahead
+    packages = imported_ahead.intersection(names)
+    modules.update(p for p in packages if os.path.isfile(os.path.join(folder, p, "__init__.py")))
+    if modules:
+        forget(modules)
+
+
+def _exit_code(error: BaseException) -> int:
+    if isinstance(error, SystemExit):
+        if error.code is None or isinstance(error.code, int):
+            return (error.code or 0) & 0xFF
+        print(error.code, file=sys.stderr)
+        return 1
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals is globals():
+        trace = trace.tb_next
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        _host.missing_module(f"absent:{error.name.lstrip('_')}" if error.name in ABSENT else error.name)
+    try:
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+    except SystemExit as request:
+        return _exit_code(request)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1
+
+
+def _finish(code: int, loaded: int) -> int:
+    """Does what scripts can observe of finalising the interpreter, without tearing it down."""
+    for hook in before_exit:
+        hook()
+    atexit._run_exitfuncs()
+    # The snapshot's objects are frozen, so these are only the script's.
+    kinds = set(map(type, gc.get_objects()))
+    if any(hasattr(kind, "__del__") for kind in kinds):
+        _flush_files()
+        # Finalisers finish what was left open, such as a zip file's index.
+        for name in ["__main__", *list(sys.modules)[loaded:]]:
+            sys.modules.pop(name, None)
+        gc.collect()
+        _flush_files()
+    try:
+        sys.stdout.flush()
+    except (AttributeError, ValueError):
+        pass
+    return code
+
+
+def _flush_files() -> None:
+    for item in gc.get_objects():
+        if issubclass(type(item), (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)):
+            try:
+                item.flush()
+            except ValueError:
+                pass

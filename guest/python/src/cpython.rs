@@ -1,0 +1,59 @@
+//! The part of CPython's C API that the shim uses.
+
+use core::ffi::{c_char, c_int, c_void};
+
+pub(crate) type Raw = *mut c_void;
+
+pub(crate) const METH_VARARGS: c_int = 1;
+
+#[repr(C)]
+pub(crate) struct PyMethodDef {
+    pub name: *const c_char,
+    pub function: Option<extern "C" fn(Raw, Raw) -> Raw>,
+    pub flags: c_int,
+    pub doc: *const c_char,
+}
+
+unsafe extern "C" {
+    pub(crate) static PyExc_ValueError: Raw;
+
+    pub(crate) fn PyInitConfig_Create() -> Raw;
+    pub(crate) fn PyInitConfig_SetInt(config: Raw, name: *const c_char, value: i64) -> c_int;
+    pub(crate) fn PyInitConfig_SetStr(config: Raw, name: *const c_char, value: *const c_char) -> c_int;
+    pub(crate) fn PyInitConfig_SetStrList(
+        config: Raw,
+        name: *const c_char,
+        length: usize,
+        items: *const *const c_char,
+    ) -> c_int;
+    pub(crate) fn PyInitConfig_AddModule(
+        config: Raw,
+        name: *const c_char,
+        create: extern "C" fn() -> Raw,
+    ) -> c_int;
+    pub(crate) fn Py_InitializeFromInitConfig(config: Raw) -> c_int;
+
+    pub(crate) fn PyModuleDef_Init(definition: Raw) -> Raw;
+    pub(crate) fn PyImport_ImportModule(name: *const c_char) -> Raw;
+    pub(crate) fn PyObject_GetAttrString(object: Raw, name: *const c_char) -> Raw;
+    pub(crate) fn PyObject_Call(function: Raw, arguments: Raw, keywords: Raw) -> Raw;
+    pub(crate) fn PyErr_Occurred() -> Raw;
+    pub(crate) fn PyErr_Print();
+    pub(crate) fn PyErr_SetString(kind: Raw, message: *const c_char);
+    pub(crate) fn Py_DecRef(object: Raw);
+    pub(crate) fn Py_NewRef(object: Raw) -> Raw;
+    pub(crate) fn Py_GetConstant(constant: u32) -> Raw;
+    pub(crate) fn Py_IsNone(object: Raw) -> c_int;
+    pub(crate) fn _Py_SetImmortal(object: Raw);
+
+    pub(crate) fn PyLong_FromLongLong(value: i64) -> Raw;
+    pub(crate) fn PyLong_AsLongLong(object: Raw) -> i64;
+    pub(crate) fn PyUnicode_FromStringAndSize(text: *const u8, length: isize) -> Raw;
+    pub(crate) fn PyUnicode_AsUTF8AndSize(object: Raw, length: *mut isize) -> *const u8;
+    pub(crate) fn PyBytes_FromStringAndSize(bytes: *const u8, length: isize) -> Raw;
+    pub(crate) fn PyBytes_AsStringAndSize(object: Raw, bytes: *mut *const u8, length: *mut isize) -> c_int;
+    pub(crate) fn PyTuple_New(length: isize) -> Raw;
+    pub(crate) fn PyTuple_SetItem(tuple: Raw, index: isize, item: Raw) -> c_int;
+    pub(crate) fn PySequence_Size(sequence: Raw) -> isize;
+    pub(crate) fn PySequence_GetItem(sequence: Raw, index: isize) -> Raw;
+}

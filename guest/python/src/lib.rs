@@ -1,0 +1,102 @@
+//! The Python engine's shim: starts CPython and hands each export to the `_skillcell` package.
+//!
+//! `host/build` links it with prebuilt CPython and libc.
+
+#![no_std]
+
+extern crate alloc;
+
+mod cpython;
+mod host_module;
+mod libc;
+mod values;
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::ffi::CStr;
+use core::ptr::null_mut;
+use core::sync::atomic::{AtomicBool, Ordering};
+use cpython as c;
+use values::{FromPython, IntoPython, Object, Raised};
+
+wit_bindgen::generate!({
+    path: "../../wit",
+    world: "engine",
+    disable_run_ctors_once_workaround: true,
+});
+
+static STARTED: AtomicBool = AtomicBool::new(false);
+
+struct Python;
+
+impl Guest for Python {
+    fn warm(preload: Vec<String>) -> Result<(), String> {
+        let failure: Option<String> =
+            call(c"warm", (preload,)).unwrap_or_else(|Raised| Some("warm-up failed".into()));
+        libc::forget_host();
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn run(Invocation { argv, env, cwd }: Invocation) -> i32 {
+        call(c"run", (argv, env, cwd)).unwrap_or(1)
+    }
+
+    fn inspect(file_name: String, source: Vec<u8>) -> Analysis {
+        let (imports, lazy_imports, programs, urls, problem, bytecode) =
+            call(c"inspect", (file_name, source)).unwrap_or_default();
+        Analysis { imports, lazy_imports, programs, urls, problem, bytecode }
+    }
+}
+
+export!(Python);
+
+/// Calls a function of `_skillcell`, starting the interpreter first unless a snapshot holds it.
+fn call<T: FromPython>(name: &CStr, arguments: impl IntoPython) -> Result<T, Raised> {
+    // SAFETY: there is one thread, and it holds the interpreter from `start` on.
+    unsafe {
+        if !has_started() {
+            start();
+        }
+        let attempt = || {
+            let module = Object::new(c::PyImport_ImportModule(c"_skillcell".as_ptr()))?;
+            let function = Object::new(c::PyObject_GetAttrString(module.raw(), name.as_ptr()))?;
+            let arguments = arguments.into_python()?;
+            let result = c::PyObject_Call(function.raw(), arguments.raw(), null_mut());
+            T::from_python(&Object::new(result)?)
+        };
+        attempt().inspect_err(|Raised| c::PyErr_Print())
+    }
+}
+
+fn has_started() -> bool {
+    STARTED.load(Ordering::Relaxed)
+}
+
+unsafe fn start() {
+    let numbers = [
+        (c"utf8_mode", 1),
+        (c"write_bytecode", 0),
+        // Nothing waits in a buffer, so a limit that ends the run loses no output.
+        (c"buffered_stdio", 0),
+        (c"isolated", 0),
+        (c"safe_path", 0),
+    ];
+    let texts = [(c"home", c"/.skillcell/python"), (c"executable", c"/.skillcell/bin/python3")];
+    let search_path = [c"/.skillcell/python/lib/python3.14".as_ptr()];
+    // SAFETY: the caller has checked that this is the first call; every string ends in NUL.
+    unsafe {
+        libc::start_libraries();
+        let config = c::PyInitConfig_Create();
+        let mut status = c::PyInitConfig_AddModule(config, c"_host".as_ptr(), host_module::create);
+        for (name, value) in numbers {
+            status |= c::PyInitConfig_SetInt(config, name.as_ptr(), value);
+        }
+        for (name, value) in texts {
+            status |= c::PyInitConfig_SetStr(config, name.as_ptr(), value.as_ptr());
+        }
+        let name = c"module_search_paths".as_ptr();
+        status |= c::PyInitConfig_SetStrList(config, name, 1, search_path.as_ptr());
+        assert!(status == 0 && c::Py_InitializeFromInitConfig(config) == 0);
+    }
+    STARTED.store(true, Ordering::Relaxed);
+}

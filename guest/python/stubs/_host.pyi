@@ -1,0 +1,33 @@
+"""The built-in module that src/host_module.rs defines."""
+
+from collections.abc import Sequence
+
+type Failure = tuple[str, str]
+type Result[T] = tuple[Failure | None, T]
+
+def spawn(
+    argv: Sequence[str],
+    env: Sequence[tuple[str, str]],
+    cwd: str,
+    stdin: bytes | None,
+    stdout: str,
+    stderr: str,
+    timeout_ms: int | None,
+    /,
+) -> Result[tuple[int, bytes, bytes, int]]: ...
+def which(program: str, /) -> str | None: ...
+def send(
+    method: str,
+    url: str,
+    headers: Sequence[tuple[str, bytes]],
+    body: bytes,
+    timeout_ms: int | None,
+    /,
+) -> Result[tuple[int, str, tuple[tuple[str, bytes], ...], int]]: ...
+def read_body(handle: int, /) -> Result[bytes]: ...
+def close_body(handle: int, /) -> None: ...
+def set_mode(path: str, mode: int, /) -> int: ...
+def bytecode(source: bytes, /) -> bytes | None: ...
+def missing_module(name: str, /) -> None: ...
+def raw_socket(target: str, /) -> None: ...
+def make_immortal(objects: Sequence[object], /) -> None: ...

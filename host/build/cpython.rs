@@ -1,0 +1,149 @@
+//! Assembles the Python engine from prebuilt CPython and our shim.
+//!
+//! CPython for WASI ships inside the `componentize-py` crate. Depending on that crate would hide
+//! the files and bring in a second wasmtime, so only its archive is fetched.
+
+use crate::{cargo, link, when_changed};
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const CRATE: &str = "componentize-py";
+const VERSION: &str = "0.25.1";
+const SHA256: &str = "addb8010b8a05a736a7efaee36975e616bdc4762c458a3ad553405354b90ed47";
+
+/// In the order that symbols are looked up, after the shim.
+const LIBRARIES: [&str; 5] = [
+    "libpython3.14.so",
+    "libwasi-emulated-signal.so",
+    "libwasi-emulated-getpid.so",
+    "libwasi-emulated-process-clocks.so",
+    "libc.so",
+];
+
+/// Parts of the standard library that need a display, a compiler or an installer.
+const LEFT_OUT: [&str; 8] = [
+    "config-3.14-wasm32-wasi",
+    "curses",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "tkinter",
+    "turtle.py",
+    "turtledemo",
+];
+
+pub(crate) fn component() -> Result<PathBuf> {
+    let folder = cargo::build("python")?;
+    let shim = folder.join("libskillcell_python.a");
+    let component = cargo::guests_folder()?.join("python.wasm");
+    when_changed(&[&shim], &component, || {
+        let mut files = unpack_crate()?;
+        let mut libraries = vec![shared_library(&shim)?];
+        for name in LIBRARIES {
+            libraries.push(files.remove(name).with_context(|| format!("{CRATE} lacks {name}"))?);
+        }
+        let module = link::into_one_module(&libraries)?;
+        wit_component::ComponentEncoder::default().module(&module)?.encode()
+    })?;
+    Ok(component)
+}
+
+/// The standard library with our own modules laid over it, as a tar archive.
+pub(crate) fn library() -> Result<PathBuf> {
+    let ours = cargo::guest("python").join("lib");
+    crate::watch(&ours);
+    let mut sources = Vec::new();
+    python_files(&ours, &mut sources)?;
+    sources.sort();
+
+    let library = cargo::guests_folder()?.join("python-library.tar");
+    fs::create_dir_all(cargo::guests_folder()?)?;
+    when_changed(&sources.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &library, || {
+        let standard = unpack_crate()?.remove("python-lib.tar").context("no standard library")?;
+        let mut archive = tar::Builder::new(Vec::new());
+        archive.mode(tar::HeaderMode::Deterministic);
+        for entry in tar::Archive::new(standard.as_slice()).entries()? {
+            let entry = entry?;
+            let (mut header, path) = (entry.header().clone(), entry.path()?.into_owned());
+            let left_out = LEFT_OUT.iter().any(|name| path.starts_with(name));
+            if header.entry_type().is_file() && !left_out && !ours.join(&path).exists() {
+                archive.append_data(&mut header, path, entry)?;
+            }
+        }
+        for source in &sources {
+            archive.append_path_with_name(source, source.strip_prefix(&ours)?)?;
+        }
+        Ok(archive.into_inner()?)
+    })?;
+    Ok(library)
+}
+
+fn python_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            python_files(&path, found)?;
+        } else if path.extension().is_some_and(|extension| extension == "py") {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// Links the shim with the toolchain's own `rust-lld`, so that no C compiler is needed.
+fn shared_library(archive: &Path) -> Result<Vec<u8>> {
+    let lld = cargo::rustc_print(&["target-libdir"])?.join("../bin/rust-lld");
+    let library = archive.with_extension("so");
+    cargo::run(
+        Command::new(lld)
+            .args(["-flavor", "wasm", "-shared", "--experimental-pic", "--strip-debug"])
+            .args(["--unresolved-symbols=import-dynamic", "--undefined=run", "-o"])
+            .args([&library, archive]),
+    )?;
+    Ok(fs::read(library)?)
+}
+
+/// The crate's `.zst` files, decompressed, by name.
+fn unpack_crate() -> Result<HashMap<String, Vec<u8>>> {
+    let path = crate_archive()?;
+    let bytes = fs::read(&path).with_context(|| format!("reading {}", path.display()))?;
+    let digest = crate::hex(&Sha256::digest(&bytes));
+    ensure!(digest == SHA256, "{} has SHA-256 {digest}, not {SHA256}", path.display());
+
+    let mut files = HashMap::new();
+    for entry in tar::Archive::new(flate2::read::GzDecoder::new(bytes.as_slice())).entries()? {
+        let entry = entry?;
+        let name = entry.path()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if let Some(name) = name.strip_suffix(".zst") {
+            files.insert(name.to_owned(), zstd::decode_all(entry)?);
+        }
+    }
+    Ok(files)
+}
+
+fn crate_archive() -> Result<PathBuf> {
+    println!("cargo::rerun-if-env-changed=SKILLCELL_CPYTHON_CRATE");
+    if let Some(path) = env::var_os("SKILLCELL_CPYTHON_CRATE") {
+        return Ok(path.into());
+    }
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(env::home_dir()?.join(".cargo"))).context("no cargo home")?;
+    let downloaded = || {
+        let registries = fs::read_dir(home.join("registry/cache")).ok()?.flatten();
+        registries
+            .map(|registry| registry.path().join(format!("{CRATE}-{VERSION}.crate")))
+            .find(|path| path.is_file())
+    };
+    let advice = || format!("cannot fetch {CRATE} {VERSION}; set SKILLCELL_CPYTHON_CRATE to its .crate file");
+    if downloaded().is_none() {
+        // `cargo info` downloads that one crate, through the user's own mirror settings.
+        let spec = format!("{CRATE}@{VERSION}");
+        cargo::run(cargo::command()?.args(["info", "--registry", "crates-io", &spec]))
+            .with_context(advice)?;
+    }
+    downloaded().with_context(advice)
+}

@@ -1,0 +1,98 @@
+//! Builds the WebAssembly guests and packs them for `engines::artifact` to embed.
+
+mod cargo;
+mod cpython;
+mod link;
+mod split;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+fn main() -> Result<()> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let mut engines = vec!["python", "shell"];
+    if env::var_os("CARGO_FEATURE_JS").is_some() {
+        engines.push("js");
+    }
+
+    let catalog = input("catalog.wasm", || cargo::component("catalog"))?;
+    embed_when_changed(&catalog, &out, "catalog", |bytes| Ok(vec![("wasm", bytes)]))?;
+    for name in engines {
+        let component = input(&format!("{name}.wasm"), || match name {
+            "python" => cpython::component(),
+            _ => cargo::component(name),
+        })?;
+        embed_when_changed(&component, &out, name, |bytes| {
+            let (code, memory) = split::code_and_memory(&bytes)?;
+            Ok(vec![("wasm", code), ("memory", memory)])
+        })?;
+    }
+    let library = input("python-library.tar", cpython::library)?;
+    embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
+
+    let programs = input("shell-programs.txt", || Ok(cargo::guest("shell").join("programs.txt")))?;
+    fs::copy(programs, out.join("shell-programs.txt"))?;
+    Ok(())
+}
+
+/// Takes `name` from `$SKILLCELL_PREBUILT`, else builds it from the sibling guests, else takes it
+/// from `prebuilt/`, which only the packaged crate has.
+fn input(name: &str, build: impl FnOnce() -> Result<PathBuf>) -> Result<PathBuf> {
+    println!("cargo::rerun-if-env-changed=SKILLCELL_PREBUILT");
+    let given = env::var_os("SKILLCELL_PREBUILT").map(|folder| Path::new(&folder).join(name));
+    let path = match given.filter(|path| path.is_file()) {
+        Some(path) => path,
+        None if cargo::guest("catalog").is_dir() => {
+            return build().with_context(|| format!("building {name}"));
+        }
+        None => Path::new("prebuilt").join(name),
+    };
+    watch(&path);
+    Ok(path)
+}
+
+/// Writes `<name>.<part>.zst` for each part, and `<name>.digest`, which keys the user's cache.
+fn embed_when_changed(
+    source: &Path,
+    out: &Path,
+    name: &str,
+    parts: impl FnOnce(Vec<u8>) -> Result<Vec<(&'static str, Vec<u8>)>>,
+) -> Result<()> {
+    when_changed(&[source], &out.join(format!("{name}.digest")), || {
+        let mut digest = Sha256::new();
+        for (part, bytes) in parts(fs::read(source)?)? {
+            let packed = zstd::encode_all(bytes.as_slice(), 3)?;
+            digest.update(&packed);
+            fs::write(out.join(format!("{name}.{part}.zst")), packed)?;
+        }
+        Ok(hex(&digest.finalize()[..12]).into_bytes())
+    })
+    .with_context(|| format!("packing {}", source.display()))
+}
+
+/// Remakes `target` if an input, or this build script, differs from the last time. Cargo reruns
+/// the whole script for any one guest, and each step takes seconds.
+fn when_changed(inputs: &[&Path], target: &Path, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+    let script = env::current_exe()?;
+    let mut state = String::new();
+    for input in inputs.iter().chain([&script.as_path()]) {
+        let modified = fs::metadata(input).and_then(|metadata| metadata.modified());
+        state += &format!("{input:?} {:?}\n", modified.with_context(|| format!("{input:?}"))?);
+    }
+    let stamp = target.with_added_extension("inputs");
+    if !target.exists() || fs::read_to_string(&stamp).ok().as_ref() != Some(&state) {
+        fs::write(target, make()?)?;
+        fs::write(stamp, state)?;
+    }
+    Ok(())
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
