@@ -1,1 +1,27 @@
+//! Runs [Agent Skills](https://agentskills.io): finds them, renders them for a prompt, and runs
+//! their scripts unmodified inside WebAssembly, under granted directories and limits.
+//!
+//! Three types have three lifetimes: a [`Runtime`] for the process, a [`Catalog`] for a set of
+//! skills, and a [`Script`] for one run. A [`Policy`] says what a script may touch. A script that
+//! fails or meets a limit gives an `Ok` [`Report`]; an [`Error`] means that it could not be run.
 
+#![warn(missing_docs)]
+
+mod cache;
+mod engines;
+mod error;
+pub mod policy;
+pub mod report;
+pub mod run;
+mod runtime;
+mod sandbox;
+mod text;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+pub use error::{Error, Result};
+pub use policy::Policy;
+pub use report::{Outcome, Report};
+pub use run::{Script, Workspace};
+pub use runtime::{Runtime, RuntimeBuilder};

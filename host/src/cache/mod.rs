@@ -1,0 +1,169 @@
+//! The private per-user cache. It holds native code, so nobody else may be able to write to it.
+//!
+//! Entries appear by rename and are checked when loaded, so that a second process, a kill or a
+//! truncated file costs at most a rebuild.
+
+mod image;
+mod pack;
+mod seal;
+
+pub(crate) use image::Image;
+pub(crate) use pack::{Pack, PackEntry};
+
+use crate::error::{Error, IoContext, Result};
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+pub(crate) struct Cache {
+    root: PathBuf,
+    _stand_in: Option<TempDir>,
+}
+
+impl Cache {
+    /// Opens `root`. If it cannot be trusted, says why and uses a temporary folder instead.
+    pub(crate) fn open(root: Option<&Path>, warn: &dyn Fn(&str)) -> Result<Self> {
+        let root = root.ok_or_else(|| "there is no home folder".to_owned());
+        let reason = match root.and_then(|root| claim(root).map_err(|e| format!("{}: {e}", root.display()))) {
+            Ok(root) => return Ok(Self { root, _stand_in: None }),
+            Err(reason) => reason,
+        };
+        warn(&format!(
+            "the cache is not used ({reason}), so engines are prepared again on every start; \
+             set SKILLCELL_CACHE_DIR to a folder that only you can write to"
+        ));
+        let folder = private_temporary_folder(&std::env::temp_dir())?;
+        let root = folder.path().canonicalize().doing("open", folder.path())?;
+        Ok(Self { root, _stand_in: Some(folder) })
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A folder for one kind of entry, made if need be.
+    pub(crate) fn folder(&self, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        create_private(&path).doing("create", &path)?;
+        Ok(path)
+    }
+
+    /// Loads the file `name`, making it first if it is missing or damaged. Of several threads or
+    /// processes that want it, one makes it and the others wait.
+    pub(crate) fn entry<T>(
+        &self,
+        name: &str,
+        load: impl Fn(&Path) -> Option<T>,
+        make: impl FnOnce(&mut File) -> Result<()>,
+    ) -> Result<T> {
+        let path = self.root.join(name);
+        if let Some(loaded) = load(&path) {
+            return Ok(loaded);
+        }
+        let _lock = lock(&path)?;
+        if let Some(loaded) = load(&path) {
+            return Ok(loaded);
+        }
+        let partial = path.with_added_extension("partial");
+        let mut file = File::create(&partial).doing("create", &partial)?;
+        make(&mut file).inspect_err(|_| drop(fs::remove_file(&partial)))?;
+        file.sync_data().and_then(|()| fs::rename(&partial, &path)).doing("write", &path)?;
+        load(&path).ok_or_else(|| Error::engine(format!("cannot load {}", path.display())))
+    }
+
+    /// Makes the folder `path` unless it exists. It appears whole or not at all.
+    pub(crate) fn publish_dir(&self, path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        if path.is_dir() {
+            return Ok(());
+        }
+        let _lock = lock(path)?;
+        if !path.is_dir() {
+            let partial = self.temporary_folder()?;
+            fill(partial.path())?;
+            fs::rename(partial.path(), path).doing("create", path)?;
+        }
+        Ok(())
+    }
+
+    /// Room for work in progress, on the same file system as the entries.
+    pub(crate) fn temporary_folder(&self) -> Result<TempDir> {
+        let parent = self.folder("partial")?;
+        // What a killed process left behind.
+        for entry in fs::read_dir(&parent).into_iter().flatten().flatten() {
+            let age = entry.metadata().and_then(|m| m.modified()).map(|time| time.elapsed());
+            if matches!(age, Ok(Ok(age)) if age.as_secs() > 24 * 60 * 60) {
+                drop(fs::remove_dir_all(entry.path()));
+            }
+        }
+        private_temporary_folder(&parent)
+    }
+
+    /// Removes the files of `folder` that have gone unused longest, down to `limit` bytes. Whoever
+    /// has one open keeps it.
+    pub(crate) fn trim(&self, folder: &str, limit: u64) {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries.filter_map(|e| Some((e.metadata().ok()?, e.path()))).collect();
+        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
+        let mut total = 0;
+        for (metadata, path) in files {
+            total += metadata.blocks() * 512;
+            if total > limit && path.extension().is_none_or(|extension| extension != "partial") {
+                drop(fs::remove_file(path));
+            }
+        }
+    }
+}
+
+/// Whether `name` is one of the cache's folders.
+#[cfg(feature = "cli")]
+pub(crate) fn is_part(name: &str) -> bool {
+    matches!(
+        name,
+        "archives"
+            | "engines"
+            | "native-packages"
+            | "packages"
+            | "partial"
+            | "programs"
+            | "snapshots"
+            | "sources"
+    )
+}
+
+pub(crate) fn create_private(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn private_temporary_folder(parent: &Path) -> Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("skillcell-").permissions(fs::Permissions::from_mode(0o700));
+    builder.tempdir_in(parent).doing("create a folder in", parent)
+}
+
+fn claim(root: &Path) -> io::Result<PathBuf> {
+    let metadata = fs::metadata(root).or_else(|_| create_private(root).and_then(|()| fs::metadata(root)))?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() {
+        return Err(io::Error::other("it belongs to another user"));
+    }
+    if metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other("other users can write to it"));
+    }
+    if metadata.mode() & 0o055 != 0 {
+        // Best effort: a read-only cache, baked into an image, is still good to use.
+        drop(fs::set_permissions(root, fs::Permissions::from_mode(0o700)));
+    }
+    root.canonicalize()
+}
+
+/// The kernel releases the lock when its holder dies.
+fn lock(entry: &Path) -> Result<File> {
+    let path = entry.with_added_extension("lock");
+    let locked = || {
+        create_private(entry.parent().unwrap_or(entry))?;
+        let file = File::create(&path)?;
+        file.lock().map(|()| file)
+    };
+    locked().doing("lock", &path)
+}

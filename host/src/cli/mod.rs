@@ -1,0 +1,129 @@
+//! The `skillcell` command. Data goes to standard output, everything else to standard error.
+
+mod cache;
+mod check;
+mod grants;
+mod run;
+mod terminal;
+
+use crate::text::printable;
+use crate::{Result, Runtime};
+use clap::{CommandFactory, Parser, Subcommand};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+/// Runs Agent Skills' scripts inside WebAssembly, under granted directories and limits
+#[derive(Parser)]
+#[command(
+    name = "skillcell",
+    version,
+    after_help = "\
+Examples:
+  skillcell list ./skills
+  skillcell run ./skills/unit-converter scripts/convert.py -- 26.2 mi km
+  skillcell serve ./skills"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(Box<run::Args>),
+    Check(Box<check::Args>),
+    /// Prepare the engines now instead of on first use
+    Setup,
+    /// Show or clear the cache of engines, packages and snapshots
+    Cache(cache::Args),
+    /// Show or clear the workspaces that scripts wrote to
+    Workspaces(cache::Args),
+    /// Print a completion script for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs a command line, whose first word is the program's name, and returns the exit code.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Cli::try_parse_from(args) {
+        Ok(cli) => cli.command,
+        Err(usage) => {
+            drop(usage.print());
+            return usage.exit_code() as u8;
+        }
+    };
+    // Every open file of every script is a descriptor of ours.
+    let limit = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: limit.map(|limit| limit.min(1 << 16)), maximum: limit },
+    );
+
+    // A script's own exit code can be 1.
+    let failure = if matches!(command, Command::Run(_)) { 125 } else { 1 };
+    block_on(dispatch(command)).unwrap_or_else(|error| {
+        notice(&format!("error: {error}"));
+        failure
+    })
+}
+
+async fn dispatch(command: Command) -> Result<u8> {
+    match command {
+        Command::Run(args) => run::main(*args).await,
+        Command::Check(args) => check::main(*args).await,
+        Command::Setup => {
+            let runtime = Runtime::new()?;
+            runtime.prepare().await?;
+            notice(&format!("the engines are ready in {}", runtime.cache_dir().display()));
+            Ok(0)
+        }
+        Command::Cache(args) => cache::main(args, Runtime::new()?.cache_dir(), crate::cache::is_part),
+        Command::Workspaces(args) => {
+            cache::main(args, Runtime::new()?.workspaces_dir(), crate::Workspace::is_generated_name)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skillcell", &mut script);
+            print(script)
+        }
+    }
+}
+
+/// Scripts run on blocking threads, so one thread is enough for everything else.
+fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
+    let tokio =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(crate::Error::engine)?;
+    let code = tokio.block_on(command);
+    // A read of standard input cannot be interrupted.
+    tokio.shutdown_background();
+    code
+}
+
+/// Writes data, and gives the exit code for success. A reader that has had enough is no failure.
+fn print(data: impl AsRef<[u8]>) -> Result<u8> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(data.as_ref()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(crate::Error::Io { action: "write to standard output".into(), cause })
+        }
+        _ => Ok(0),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<u8> {
+    let json = serde_json::to_string(value)
+        .map_err(|cause| crate::Error::Io { action: "write JSON".into(), cause: cause.into() })?;
+    // JSON escapes the C0 controls but not the C1 ones, which terminals also obey.
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        if c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    print(safe + "\n")
+}
+
+/// Tells the user something. The text may quote a skill.
+fn notice(text: &str) {
+    drop(writeln!(io::stderr(), "skillcell: {}", printable(text)));
+}

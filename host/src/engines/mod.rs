@@ -1,0 +1,142 @@
+//! Compiles the embedded guests, once per user, and gives them their memory.
+
+mod artifact;
+mod memory;
+
+pub(crate) use artifact::{PYTHON_LIBRARY, SHELL_PROGRAMS};
+pub(crate) use memory::{Memory, with_image};
+
+use crate::cache::{Cache, Image};
+use crate::error::{Error, IoContext, Result};
+use artifact::Artifact;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::sync::{Arc, OnceLock};
+use wasmtime::component::Component;
+
+/// Enough for Python's default recursion limit through C code.
+const WASM_STACK: usize = 16 << 20;
+/// What host functions get on top of that.
+const HOST_STACK: usize = 2 << 20;
+
+/// A language that has an engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    Python,
+    Shell,
+    JavaScript,
+}
+
+impl Language {
+    pub(crate) const ALL: [Self; 3] = [Self::Python, Self::Shell, Self::JavaScript];
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Python => "Python",
+            Self::Shell => "shell",
+            Self::JavaScript => "JavaScript",
+        }
+    }
+
+    /// Identifies this build of the engine; fails if it was left out of the build.
+    pub(crate) fn digest(self) -> Result<&'static str> {
+        Ok(self.parts()?[0].digest)
+    }
+
+    fn parts(self) -> Result<&'static artifact::Parts> {
+        match self {
+            Self::Python => Ok(&artifact::PYTHON),
+            Self::Shell => Ok(&artifact::SHELL),
+            #[cfg(feature = "js")]
+            Self::JavaScript => Ok(&artifact::JAVASCRIPT),
+            #[cfg(not(feature = "js"))]
+            Self::JavaScript => Err(Error::Unsupported(
+                "this build of skillcell has no JavaScript engine; build it with the `js` feature, \
+                 as the README's commands do"
+                    .into(),
+            )),
+        }
+    }
+}
+
+/// Where notices about slow one-time work go.
+pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub(crate) struct Engines {
+    wasm: wasmtime::Engine,
+    pub cache: Cache,
+    pub progress: Progress,
+    catalog: OnceLock<Component>,
+}
+
+impl Engines {
+    pub(crate) fn new(cache: Cache, progress: Progress) -> Result<Self> {
+        let mut config = wasmtime::Config::new();
+        config
+            // Fuel also gives the yields at which time is checked, so epochs would only add cost.
+            .consume_fuel(true)
+            .max_wasm_stack(WASM_STACK)
+            .async_stack_size(WASM_STACK + HOST_STACK)
+            .with_host_memory(Arc::new(memory::Allocator))
+            .memory_init_cow(false)
+            .memory_may_move(false)
+            .wasm_memory64(false)
+            .wasm_backtrace_max_frames(None)
+            .generate_address_map(false)
+            .native_unwind_info(false);
+        let wasm = wasmtime::Engine::new(&config).map_err(Error::engine)?;
+        Ok(Self { wasm, cache, progress, catalog: OnceLock::new() })
+    }
+
+    pub(crate) fn wasm(&self) -> &wasmtime::Engine {
+        &self.wasm
+    }
+
+    /// The catalog component. Blocks while it is compiled, the first time for this user.
+    pub(crate) fn catalog(&self) -> Result<Component> {
+        if let Some(component) = self.catalog.get() {
+            return Ok(component.clone());
+        }
+        let component = self.embedded(&artifact::CATALOG, || ())?;
+        Ok(self.catalog.get_or_init(|| component).clone())
+    }
+
+    /// An engine's code. Blocks while it is compiled, the first time for this user.
+    pub(crate) fn code(&self, language: Language) -> Result<Component> {
+        self.embedded(&language.parts()?[0], || {
+            (self.progress)(&format!("preparing the {} engine; this happens once", language.title()));
+        })
+    }
+
+    /// An engine's memory before any of its code has run.
+    pub(crate) fn initial_memory(&self, language: Language) -> Result<Image> {
+        let memory = &language.parts()?[1];
+        let name = format!("engines/{}-{}.memory", memory.name, memory.digest);
+        self.cache
+            .entry(&name, Image::open, |file| Image::write(file, &memory.bytes()?).doing("write", &name))
+    }
+
+    fn embedded(&self, artifact: &Artifact, announce: impl FnOnce()) -> Result<Component> {
+        self.compiled(&format!("engines/{}-{}", artifact.name, artifact.digest), || {
+            announce();
+            artifact.bytes()
+        })
+    }
+
+    /// Native code for `wasm`, cached under `name`, which must identify it.
+    pub(crate) fn compiled(&self, name: &str, wasm: impl FnOnce() -> Result<Vec<u8>>) -> Result<Component> {
+        let mut compiler = DefaultHasher::new();
+        self.wasm.precompile_compatibility_hash().hash(&mut compiler);
+        let name = format!("{name}-{:x}.cwasm", compiler.finish());
+        self.cache.entry(
+            &name,
+            // SAFETY: only this user can write to the cache, no grant opens it to a script, and
+            // an entry is replaced by rename, never changed.
+            |path| unsafe { Component::deserialize_file(&self.wasm, path) }.ok(),
+            |file| {
+                let code = self.wasm.precompile_component(&wasm()?).map_err(Error::engine)?;
+                file.write_all(&code).doing("write", &name)
+            },
+        )
+    }
+}

@@ -1,0 +1,53 @@
+//! Why the host could not do what it was asked.
+
+use std::io;
+use std::path::Path;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure of the host or of its input. A script that fails is not one: see [`crate::Report`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A policy setting is malformed, or cannot be honoured.
+    #[error("{0}")]
+    Policy(String),
+    /// No engine can run this script under this policy.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A script's Python packages could not be provided.
+    #[error("{0}")]
+    Packages(String),
+    /// Every run slot is taken and the queue is full.
+    #[error("too many scripts are running or waiting; try again when some have finished")]
+    Busy,
+    /// An engine could not be prepared or started.
+    #[error("the WebAssembly runtime failed: {0}")]
+    Engine(String),
+    /// A file operation failed.
+    #[error("cannot {action}: {cause}")]
+    Io {
+        /// What was being attempted, and on which path.
+        action: String,
+        /// The operating system's answer.
+        cause: io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn engine(cause: impl std::fmt::Display) -> Self {
+        Self::Engine(format!("{cause:#}"))
+    }
+}
+
+pub(crate) trait IoContext<T> {
+    /// Names the attempt, as in "cannot `verb` `path`".
+    fn doing(self, verb: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn doing(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| Error::Io { action: format!("{verb} {}", path.as_ref().display()), cause })
+    }
+}

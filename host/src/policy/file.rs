@@ -1,0 +1,51 @@
+//! Reads a policy file.
+
+use super::{Policy, Settings, real_path};
+use crate::error::{Error, IoContext, Result};
+use std::path::{Path, PathBuf};
+use std::{env, fs, mem};
+
+pub(super) fn read(path: &Path) -> Result<Policy> {
+    let invalid = |problem: String| Error::Policy(format!("{}: {problem}", path.display()));
+    let bytes = fs::read(path).doing("read the policy file", path)?;
+    let text = String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8; save it as UTF-8".into()))?;
+    let mut all: Settings = toml::from_str(&text).map_err(|e| invalid(e.to_string().trim_end().into()))?;
+
+    let given = std::path::absolute(path).doing("find", path)?;
+    let folder = given.parent().unwrap_or(&given);
+    anchor_paths(&mut all, folder);
+    all.sources = vec![real_path(path), given.clone()];
+
+    let mut skills = Vec::new();
+    for (key, mut settings) in mem::take(&mut all.skill) {
+        if !settings.skill.is_empty() {
+            return Err(invalid(format!("[skill.{key:?}] cannot hold another `skill` section")));
+        }
+        let location = anchored(&key, folder).canonicalize().map_err(|cause| {
+            invalid(format!(
+                "[skill.{key:?}] must be the path of a skill's folder or archive, not its name, so \
+                 that no other skill can take its grants ({cause})"
+            ))
+        })?;
+        anchor_paths(&mut settings, folder);
+        skills.push((location, settings));
+    }
+    Ok(Policy { all, skills })
+}
+
+fn anchor_paths(settings: &mut Settings, folder: &Path) {
+    let grants = settings.allow_read.iter_mut().chain(&mut settings.allow_write);
+    for path in grants.chain(&mut settings.workspace) {
+        *path = anchored(path, folder);
+    }
+    for program in settings.allow_run.iter_mut().filter(|program| program.contains('/')) {
+        *program = anchored(Path::new(program), folder).to_string_lossy().into_owned();
+    }
+}
+
+fn anchored(path: &Path, folder: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.join(path),
+    }
+}

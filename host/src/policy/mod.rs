@@ -1,0 +1,182 @@
+//! What a script may touch, and how much it may use. Only the operator sets it.
+
+mod file;
+mod settings;
+mod values;
+
+pub use values::{HostGrant, Secret, parse_size};
+
+pub(crate) use settings::{Limits, Settings};
+pub(crate) use values::{Variable, real_path, seconds};
+
+use crate::error::Result;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Grants and limits for running scripts.
+///
+/// By default a script can read its own skill and write to a new workspace. It has no other file,
+/// no network, no inherited environment and no host program.
+///
+/// ```
+/// use skillcell::Policy;
+/// use std::time::Duration;
+///
+/// let policy = Policy::default()
+///     .allow_read("./data")
+///     .allow_net("api.example.org".parse()?)
+///     .timeout(Duration::from_secs(5))
+///     .for_skill("./skills/reports", Policy::default().allow_write("./reports"));
+/// # Ok::<(), skillcell::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Policy {
+    all: Settings,
+    /// By where the skill lives, so that another skill of the same name gets none of it.
+    skills: Vec<(PathBuf, Settings)>,
+}
+
+impl Policy {
+    /// Reads a TOML policy file. Its relative paths are relative to the file, and scripts cannot
+    /// write to it.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        file::read(path.as_ref())
+    }
+
+    /// Adds the grants of `extra`, and takes its limits, for the skill at this folder or archive.
+    pub fn for_skill(mut self, location: impl AsRef<Path>, extra: Policy) -> Self {
+        self.skills.push((real_path(location.as_ref()), extra.all));
+        self
+    }
+
+    /// Adds the grants of `other`, and takes the limits that it sets, for every skill.
+    pub fn overridden_by(mut self, other: Policy) -> Self {
+        for (_, settings) in &mut self.skills {
+            settings.take_choices(&other.all);
+        }
+        self.all.merge(&other.all);
+        self.skills.extend(other.skills);
+        self
+    }
+
+    /// The working folder, which is writable and made if it is missing. Default: a new one.
+    pub fn workspace(mut self, path: impl Into<PathBuf>) -> Self {
+        self.all.workspace = Some(path.into());
+        self
+    }
+
+    /// Lets scripts read a file or folder, at its real path.
+    pub fn allow_read(mut self, path: impl Into<PathBuf>) -> Self {
+        self.all.allow_read.push(path.into());
+        self
+    }
+
+    /// Lets scripts read and write a file or folder. Inside it, `.git`, skills and agent
+    /// configuration stay read-only unless they are granted themselves.
+    pub fn allow_write(mut self, path: impl Into<PathBuf>) -> Self {
+        self.all.allow_write.push(path.into());
+        self
+    }
+
+    /// Lets scripts make HTTP and HTTPS requests to a host.
+    pub fn allow_net(mut self, host: HostGrant) -> Self {
+        self.all.allow_net.push(host);
+        self
+    }
+
+    /// Sets an environment variable. Scripts can read it: use [`secret`](Self::secret) for a token.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.all.env.push(Variable { name: name.into(), value: Some(value.into()) });
+        self
+    }
+
+    /// Passes on one of this process's environment variables, if it is set.
+    pub fn inherit_env(mut self, name: impl Into<String>) -> Self {
+        self.all.env.push(Variable { name: name.into(), value: None });
+        self
+    }
+
+    /// Lets scripts use a credential with one host without ever holding it. The host must also
+    /// be allowed.
+    pub fn secret(mut self, secret: Secret) -> Self {
+        self.all.secret.push(secret);
+        self
+    }
+
+    /// Provides a Python package, such as `pypdf` or `pypdf>=5`.
+    pub fn with_package(mut self, requirement: impl Into<String>) -> Self {
+        self.all.with.push(requirement.into());
+        self
+    }
+
+    /// Uses only packages that are already in the cache.
+    pub fn offline(mut self, offline: bool) -> Self {
+        self.all.offline = Some(offline);
+        self
+    }
+
+    /// Lets scripts start a host program, in the operating-system jail.
+    pub fn allow_run(mut self, program: impl Into<String>) -> Self {
+        self.all.allow_run.push(program.into());
+        self
+    }
+
+    /// Runs scripts on the host's interpreters, in the operating-system jail, with no fuel limit.
+    pub fn native(mut self, native: bool) -> Self {
+        self.all.native = Some(native);
+        self
+    }
+
+    /// Lets a skill's own `.wasm` programs run. No limit covers the work of compiling them.
+    pub fn allow_wasm(mut self, allow: bool) -> Self {
+        self.all.allow_wasm = Some(allow);
+        self
+    }
+
+    /// Limits wall-clock time, sleeping included. Default: 30 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.all.timeout = Some(timeout);
+        self
+    }
+
+    /// Limits WebAssembly instructions, repeatably. Default: more than the time limit can use.
+    pub fn fuel(mut self, fuel: u64) -> Self {
+        self.all.fuel = Some(fuel);
+        self
+    }
+
+    /// Limits the memory of a script and its children, interpreters included. Default: 512 MiB.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.all.memory = Some(bytes);
+        self
+    }
+
+    /// Limits the bytes added to files. Each new file or folder counts as 4 KiB more, and deleting
+    /// gives nothing back. Default: 1 GiB.
+    pub fn max_disk(mut self, bytes: u64) -> Self {
+        self.all.max_disk = Some(bytes);
+        self
+    }
+
+    /// Limits how much of each output stream is captured; the script goes on. Default: 1 MiB.
+    pub fn max_output(mut self, bytes: u64) -> Self {
+        self.all.max_output = Some(bytes);
+        self
+    }
+
+    /// What holds for every skill.
+    #[cfg(feature = "cli")]
+    pub(crate) fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.all
+    }
+
+    /// What holds for the skill at this canonical location.
+    pub(crate) fn settings_for(&self, location: &Path) -> Settings {
+        let mut settings = self.all.clone();
+        for (_, extra) in self.skills.iter().filter(|(path, _)| path == location) {
+            settings.merge(extra);
+        }
+        settings
+    }
+}

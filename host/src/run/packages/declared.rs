@@ -1,0 +1,180 @@
+//! Reads what a skill declares: PEP 723 blocks, requirements.txt and pyproject.toml.
+
+use crate::sandbox::Files;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const MAX_FILE: usize = 256 << 10;
+
+/// A package by name from the user's index, and nothing that could mean anything else to an
+/// installer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Requirement {
+    /// Normalised as PEP 503 says.
+    pub name: String,
+    /// Extras, versions and markers.
+    pub rest: String,
+}
+
+impl Requirement {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let in_name = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        let (name, rest) = text.split_at(text.find(|c| !in_name(c)).unwrap_or(text.len()));
+        let (versions, marker) = rest.split_once(';').unwrap_or((rest, ""));
+        let versions: String = versions.split_whitespace().collect();
+        // Installers take anything that ends like an archive for a file.
+        let is_archive = |word: &str| {
+            let word = word.to_ascii_lowercase();
+            [
+                ".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".tbz", ".xz", ".txz", ".lz", ".tlz", ".lzma",
+                ".zst",
+            ]
+            .iter()
+            .any(|end| word.ends_with(end))
+        };
+        let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && (versions.is_empty() || versions.starts_with(['[', '(', '<', '>', '=', '!', '~']))
+            && versions.chars().all(|c| in_name(c) || "[](),<>=!~*+".contains(c))
+            && marker.chars().all(|c| in_name(c) || " ()<>=!~'\"".contains(c))
+            && !rest.contains("--")
+            && !is_archive(name)
+            && !is_archive(&versions)
+            && text.len() <= 256;
+        let words: Vec<_> = name.split(['.', '_', '-']).filter(|word| !word.is_empty()).collect();
+        let rest = if marker.is_empty() { versions } else { format!("{versions}; {}", marker.trim()) };
+        is_plain.then(|| Self { name: words.join("-").to_ascii_lowercase(), rest })
+    }
+}
+
+impl std::fmt::Display for Requirement {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.name, self.rest)
+    }
+}
+
+#[derive(Default)]
+pub(in crate::run) struct Declared {
+    /// By the scripts themselves, so all of these are meant.
+    pub(super) inline: BTreeSet<Requirement>,
+    /// For the whole skill, so any one script may need few of them.
+    pub(super) shared: BTreeSet<Requirement>,
+    /// Why some declaration was not accepted.
+    pub(super) refusal: Option<String>,
+    folders_read: HashSet<PathBuf>,
+}
+
+impl Declared {
+    /// Reads the block in `source`; without one, and if `look_around`, the files from the script's
+    /// folder up to the skill's.
+    pub(in crate::run) fn read(
+        &mut self,
+        files: &Arc<Files>,
+        skill: &Path,
+        script: &Path,
+        source: Option<&Vec<u8>>,
+        look_around: bool,
+    ) {
+        if let Some(block) = source.and_then(|source| inline_block(&String::from_utf8_lossy(source))) {
+            let requirements = self.toml_list(script, &block, &["dependencies"]);
+            return self.inline.extend(requirements);
+        }
+        for folder in script.ancestors().skip(1).take_while(|folder| look_around && folder.starts_with(skill))
+        {
+            if !self.folders_read.insert(folder.into()) {
+                continue;
+            }
+            let (list, project) = (folder.join("requirements.txt"), folder.join("pyproject.toml"));
+            let text = |path| {
+                files.read(path, MAX_FILE).ok().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+            };
+            if let Some(text) = text(&list) {
+                let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
+                let requirements =
+                    self.accept(&list, lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
+                self.shared.extend(requirements);
+            }
+            if let Some(text) = text(&project) {
+                let requirements = self.toml_list(&project, &text, &["project", "dependencies"]);
+                self.shared.extend(requirements);
+            }
+        }
+    }
+
+    fn toml_list(&mut self, file: &Path, text: &str, keys: &[&str]) -> Vec<Requirement> {
+        match toml::from_str::<toml::Value>(text) {
+            Ok(table) => {
+                let list =
+                    keys.iter().try_fold(&table, |table, key| table.get(key)).and_then(toml::Value::as_array);
+                self.accept(
+                    file,
+                    list.into_iter()
+                        .flatten()
+                        .map(|item| item.as_str().unwrap_or("a value that is not text")),
+                )
+            }
+            Err(error) => {
+                self.refusal.get_or_insert(format!(
+                    "{} has invalid TOML: {}",
+                    file.display(),
+                    error.message()
+                ));
+                Vec::new()
+            }
+        }
+    }
+
+    fn accept<'a>(&mut self, file: &Path, texts: impl Iterator<Item = &'a str>) -> Vec<Requirement> {
+        let mut accepted = Vec::new();
+        for text in texts {
+            match Requirement::parse(text) {
+                Some(requirement) => accepted.push(requirement),
+                None => drop(self.refusal.get_or_insert_with(|| refusal(&file.display().to_string(), text))),
+            }
+        }
+        accepted
+    }
+}
+
+pub(super) fn refusal(origin: &str, text: &str) -> String {
+    format!(
+        "{origin} asks for {text:?}, but only a package's name, extras, versions and markers are \
+         accepted: no URL, path or installer option"
+    )
+}
+
+/// The TOML of a `# /// script` block.
+fn inline_block(source: &str) -> Option<String> {
+    let mut lines = source.trim_start_matches('\u{feff}').lines().map(str::trim_end);
+    lines.find(|&line| line == "# /// script")?;
+    let comments: Vec<_> = lines.map_while(|line| line.strip_prefix('#')).collect();
+    Some(comments[..comments.iter().position(|&line| line == " ///")?].join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Requirement;
+
+    #[test]
+    fn plain_requirements_are_normalised() {
+        for (text, expected) in [
+            ("PyYAML", "pyyaml"),
+            (" ruamel.yaml >= 0.17 , <1 ", "ruamel-yaml>=0.17,<1"),
+            ("httpx[socks]==0.28.*", "httpx[socks]==0.28.*"),
+            ("tomli ; python_version < '3.11'", "tomli; python_version < '3.11'"),
+        ] {
+            assert_eq!(Requirement::parse(text).unwrap().to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn urls_paths_and_options_are_refused() {
+        let refused = "-r other.txt|--index-url http://x|-e .|.|./x|/x|../x|x @ https://x/x.whl|x@file:x|git+https://x|\
+                       x-1-py3-none-any.whl|x.tar.gz|x==1 --hash=sha256:0|x y|x;a\n--pre|${TOKEN}|x==${TOKEN}|";
+        for text in refused.split('|') {
+            assert_eq!(Requirement::parse(text), None, "{text}");
+        }
+    }
+}

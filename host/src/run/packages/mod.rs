@@ -1,0 +1,128 @@
+//! Provides a script's Python packages, before it starts and never at its request.
+
+mod declared;
+mod installer;
+mod known;
+mod selection;
+
+pub(super) use declared::Declared;
+pub(super) use selection::Selection;
+
+use super::Script;
+use super::needs::{ABSENT, Needs};
+use crate::Runtime;
+use crate::cache::Pack;
+use crate::engines::Language;
+use crate::error::{Error, IoContext, Result};
+use crate::policy::Settings;
+use crate::sandbox::{Interpreters, PackageSet};
+use crate::text::{digest, shell_word};
+use installer::Target;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+const CACHE_LIMIT: u64 = 2 << 30;
+
+pub(super) fn is_known(module: &str) -> bool {
+    known::by_module(module).is_some()
+}
+
+/// The packages of one run, and what to say if it fails.
+pub(super) struct Provision {
+    pub packages: PackageSet,
+    preload: Vec<String>,
+    /// Native distributions that the script imports, which were left out.
+    native: Vec<String>,
+    notes: Vec<String>,
+}
+
+impl Provision {
+    pub(super) fn for_run(script: &Script, settings: &Settings, needs: &Needs) -> Result<Self> {
+        let selection = Selection::new(settings, needs)?;
+        let offline = settings.offline.unwrap_or_default();
+        let mut notes = Vec::from_iter(selection.refusal.clone());
+        let pack = selection
+            .install(&mut notes, |requirements| cached_pack(&script.runtime, requirements, offline))?;
+        let mut packages = PackageSet { pack, interpreter: None };
+        let preload: Vec<_> = needs.preload.iter().cloned().collect();
+        if !preload.is_empty() {
+            packages.interpreter = script.runtime.interpreters().snapshot_with(&packages, &preload)?;
+        }
+        Ok(Self { packages, preload, native: selection.native.into_iter().collect(), notes })
+    }
+
+    /// Has a script that is run repeatedly start with its imports done.
+    pub(super) fn prepare_for_next_time(&self, interpreters: &Arc<Interpreters>) {
+        if self.packages.interpreter.is_none() && !self.preload.is_empty() && self.native.is_empty() {
+            interpreters.want_snapshot(&self.packages, &self.preload);
+        }
+    }
+
+    /// Why a run may have failed. `missing` is the module that ended it, if one did.
+    pub(super) fn advice(&self, missing: Option<&str>) -> Vec<String> {
+        let needs_native =
+            |what: &str| format!("{what} needs native code, which cannot run in WebAssembly; use --native");
+        let is_installed = |top| self.packages.pack.as_ref().is_some_and(|(_, pack)| pack.get(top).is_some());
+        let advice = match missing.map(|module| (module, known::by_module(module), module.split_once('.'))) {
+            Some((_, Some(known), _)) if known.is_native => Some(needs_native(known.distribution)),
+            Some((module, ..)) if let Some(standard) = module.strip_prefix(ABSENT) => {
+                Some(needs_native(standard))
+            }
+            Some((module, _, Some((top, _)))) if is_installed(top) => {
+                Some(format!("if {module} is a compiled module, it cannot load in WebAssembly; use --native"))
+            }
+            Some((_, Some(known), _)) => {
+                Some(format!("provide the missing module with --with {}", known.distribution))
+            }
+            Some((module, ..)) => Some(format!(
+                "{} is not in the skill, declared by it, or a well-known package; name its distribution with --with",
+                shell_word(module)
+            )),
+            None => (!self.native.is_empty()).then(|| needs_native(&self.native.join(", "))),
+        };
+        self.notes.iter().cloned().chain(advice).collect()
+    }
+}
+
+fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<(String, Arc<Pack>)> {
+    let cache = runtime.cache();
+    let key = digest(requirements.iter().map(String::as_str).chain([Language::Python.digest()?]));
+    let pack = cache.entry(&format!("packages/{key}"), Pack::open, |file| {
+        announce(runtime, requirements, offline)?;
+        cache.trim("packages", CACHE_LIMIT);
+        let folder = cache.temporary_folder()?;
+        installer::install(requirements, Target::Wasm, folder.path())?;
+        remove_compiled_code(folder.path()).doing("clean", folder.path())?;
+        runtime.interpreters().compile_packages(folder.path())?;
+        Pack::write(file, folder.path()).doing("pack", folder.path())
+    })?;
+    // The same requirements may resolve to other versions after an eviction.
+    let made = pack.file().metadata().doing("read", cache.root())?;
+    Ok((format!("{key}-{}-{}", made.mtime(), made.len()), Arc::new(pack)))
+}
+
+fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<()> {
+    let list = requirements.join(", ");
+    if offline {
+        return Err(Error::Packages(format!("{list} is not in the cache; run once without --offline")));
+    }
+    (runtime.engines().progress)(&format!("installing {list}"));
+    Ok(())
+}
+
+/// Without its compiled modules, a package with an optional speed-up falls back on Python.
+fn remove_compiled_code(folder: &Path) -> std::io::Result<()> {
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_dir() {
+            remove_compiled_code(&entry.path())?;
+        } else if [".so", ".dylib", ".pyd", ".pyc"].iter().any(|end| name.ends_with(end))
+            || name.contains(".so.")
+        {
+            std::fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}

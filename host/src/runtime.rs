@@ -1,0 +1,191 @@
+//! What lasts as long as the process: the engines, the cache and the run queue.
+
+use crate::cache::Cache;
+use crate::engines::{Engines, Language, Progress};
+use crate::error::{Error, Result};
+use crate::run::Queue;
+use crate::sandbox::Interpreters;
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{env, fmt, thread};
+
+/// Loads skills and runs their scripts. Make one and clone it; clones share everything.
+///
+/// Its async methods need a Tokio runtime of either flavour. Scripts run on Tokio's blocking
+/// threads, so they never hold up other tasks.
+#[derive(Clone)]
+pub struct Runtime(Arc<Shared>);
+
+struct Shared {
+    interpreters: Arc<Interpreters>,
+    queue: Queue,
+    workspaces: PathBuf,
+    skill_roots: Mutex<Arc<BTreeSet<PathBuf>>>,
+}
+
+impl Runtime {
+    /// A runtime with the defaults that [`RuntimeBuilder`] describes.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts to configure a runtime.
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
+    }
+
+    /// Prepares every engine now. Otherwise each is prepared by the first script that needs it,
+    /// which takes seconds, once per user.
+    pub async fn prepare(&self) -> Result<()> {
+        let runtime = self.clone();
+        tokio::task::spawn_blocking(move || runtime.prepare_all()).await.map_err(Error::engine)?
+    }
+
+    /// Starts [`prepare`](Self::prepare) on a thread and returns at once. If it fails, the first
+    /// script that needs the engine tries again and reports why.
+    pub fn prepare_in_background(&self) {
+        let interpreters = self.0.interpreters.clone();
+        thread::spawn(move || {
+            // Engines that are already in the cache stay there, to keep an idle server small.
+            for language in built_in().filter(|&language| !interpreters.is_prepared(language)) {
+                drop(interpreters.get(language));
+            }
+        });
+    }
+
+    /// Where engines, packages and snapshots are cached. It is safe to delete.
+    pub fn cache_dir(&self) -> &Path {
+        self.cache().root()
+    }
+
+    /// Where new workspaces are made. Those that a script wrote to stay until they are deleted.
+    pub fn workspaces_dir(&self) -> &Path {
+        &self.0.workspaces
+    }
+
+    fn prepare_all(&self) -> Result<()> {
+        self.engines().catalog()?;
+        built_in().try_for_each(|language| self.0.interpreters.get(language).map(drop))
+    }
+
+    pub(crate) fn engines(&self) -> &Engines {
+        &self.0.interpreters.engines
+    }
+
+    pub(crate) fn cache(&self) -> &Cache {
+        &self.engines().cache
+    }
+
+    pub(crate) fn interpreters(&self) -> &Arc<Interpreters> {
+        &self.0.interpreters
+    }
+
+    pub(crate) fn queue(&self) -> &Queue {
+        &self.0.queue
+    }
+
+    /// Keeps these folders read-only inside every writable grant from now on.
+    pub(crate) fn protect(&self, skill_roots: impl IntoIterator<Item = PathBuf>) {
+        Arc::make_mut(&mut self.0.skill_roots.lock().unwrap()).extend(skill_roots);
+    }
+
+    pub(crate) fn skill_roots(&self) -> Arc<BTreeSet<PathBuf>> {
+        self.0.skill_roots.lock().unwrap().clone()
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Runtime").field("cache_dir", &self.cache_dir()).finish_non_exhaustive()
+    }
+}
+
+fn built_in() -> impl Iterator<Item = Language> {
+    Language::ALL.into_iter().filter(|language| language.digest().is_ok())
+}
+
+/// Configures a [`Runtime`].
+#[must_use]
+pub struct RuntimeBuilder {
+    cache_dir: Option<PathBuf>,
+    workspaces_dir: Option<PathBuf>,
+    max_running: usize,
+    max_waiting: usize,
+    progress: Progress,
+}
+
+impl Default for RuntimeBuilder {
+    fn default() -> Self {
+        let cache_dir = user_folder("XDG_CACHE_HOME", ".cache");
+        let workspaces_dir =
+            user_folder("XDG_STATE_HOME", ".local/state").map(|state| state.join("workspaces"));
+        Self {
+            cache_dir: from_env("SKILLCELL_CACHE_DIR").or(cache_dir),
+            workspaces_dir: from_env("SKILLCELL_WORKSPACES_DIR").or(workspaces_dir),
+            max_running: 32,
+            max_waiting: 256,
+            progress: Arc::new(|notice| drop(writeln!(std::io::stderr(), "skillcell: {notice}"))),
+        }
+    }
+}
+
+impl RuntimeBuilder {
+    /// Default: `$SKILLCELL_CACHE_DIR`, else `skillcell` in `$XDG_CACHE_HOME` or `~/.cache`.
+    /// A folder that other users can write to is not used.
+    pub fn cache_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.cache_dir = Some(path.into());
+        self
+    }
+
+    /// Default: `$SKILLCELL_WORKSPACES_DIR`, else `skillcell/workspaces` in `$XDG_STATE_HOME` or
+    /// `~/.local/state`.
+    pub fn workspaces_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.workspaces_dir = Some(path.into());
+        self
+    }
+
+    /// How many scripts run at once. Default: 32. Each may use its policy's whole memory limit.
+    pub fn max_running(mut self, scripts: usize) -> Self {
+        self.max_running = scripts.clamp(1, 1 << 16);
+        self
+    }
+
+    /// How many more may wait for a turn before [`Error::Busy`]. Default: 256. Waiting does not
+    /// count against a script's time limit.
+    pub fn max_waiting(mut self, scripts: usize) -> Self {
+        self.max_waiting = scripts;
+        self
+    }
+
+    /// Receives notices about slow one-time work. Default: they go to standard error.
+    pub fn on_progress(mut self, notify: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(notify);
+        self
+    }
+
+    /// Opens the cache. No engine is prepared yet.
+    pub fn build(self) -> Result<Runtime> {
+        let cache = Cache::open(self.cache_dir.as_deref(), &*self.progress)?;
+        let engines = Engines::new(cache, self.progress)?;
+        let workspaces = self.workspaces_dir.unwrap_or_else(|| {
+            env::temp_dir().join(format!("skillcell-workspaces-{}", crate::text::random_name()))
+        });
+        Ok(Runtime(Arc::new(Shared {
+            interpreters: Arc::new(Interpreters::new(engines)),
+            queue: Queue::new(self.max_running, self.max_waiting),
+            workspaces: crate::policy::real_path(&workspaces),
+            skill_roots: Mutex::default(),
+        })))
+    }
+}
+
+fn from_env(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let base = from_env(variable).filter(|path| path.is_absolute());
+    Some(base.or_else(|| Some(env::home_dir()?.join(under_home)))?.join("skillcell"))
+}

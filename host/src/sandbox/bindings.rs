@@ -1,0 +1,14 @@
+//! Generated from `wit/engine.wit`.
+
+wasmtime::component::bindgen!({
+    world: "engine",
+    imports: {
+        "skillcell:skills/http.send": async | trappable,
+        "skillcell:skills/http.[method]body.read": async | trappable,
+        default: trappable,
+    },
+    exports: { default: async },
+    with: { "skillcell:skills/http.body": super::net::Body },
+});
+
+pub(super) use skillcell::skills::{advice, http, permissions, precompiled, process};

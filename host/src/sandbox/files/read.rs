@@ -1,0 +1,198 @@
+//! Operations that change nothing.
+
+use super::mounts::{Node, Place};
+use super::{Files, OpenFile, Result};
+use crate::cache::PackEntry;
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions};
+use rustix::io::Errno;
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// A listing is held by the host, so its size is bounded.
+const MAX_ENTRIES: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Folder,
+    Link,
+    /// A pipe, socket or device on the host. It cannot be opened.
+    Special,
+}
+
+#[derive(Clone)]
+pub(crate) struct Stat {
+    pub kind: Kind,
+    pub size: u64,
+    pub mode: u32,
+    pub accessed: SystemTime,
+    pub modified: SystemTime,
+    /// Equal for two names of one file.
+    pub identity: u64,
+}
+
+impl From<FileType> for Kind {
+    fn from(kind: FileType) -> Self {
+        match kind {
+            _ if kind.is_file() => Self::File,
+            _ if kind.is_dir() => Self::Folder,
+            _ if kind.is_symlink() => Self::Link,
+            _ => Self::Special,
+        }
+    }
+}
+
+impl From<Metadata> for Stat {
+    fn from(metadata: Metadata) -> Self {
+        let time = |time: std::io::Result<cap_std::time::SystemTime>| {
+            time.map_or(SystemTime::UNIX_EPOCH, cap_std::time::SystemTime::into_std)
+        };
+        Self {
+            kind: metadata.file_type().into(),
+            size: metadata.len(),
+            mode: metadata.mode() & 0o777,
+            accessed: time(metadata.accessed()),
+            modified: time(metadata.modified()),
+            identity: hash((metadata.dev(), metadata.ino())),
+        }
+    }
+}
+
+impl Stat {
+    /// For what has no counterpart on the host's disk.
+    pub(super) fn invented(path: &Path, kind: Kind, size: u64) -> Self {
+        let mode = if kind == Kind::Folder { 0o755 } else { 0o644 };
+        // 1980, the earliest time that a zip archive can hold.
+        let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(315_619_200);
+        Self { kind, size, mode, accessed: time, modified: time, identity: hash(path) }
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub(super) fn stat(place: &Place) -> Result<Stat> {
+    let (kind, size) = match &place.node {
+        Node::Real(folder, name) => return Ok(folder.symlink_metadata(name)?.into()),
+        Node::Packed(pack, name) => match pack.get(name).ok_or(Errno::NOENT)? {
+            PackEntry::File(_, size) => (Kind::File, *size),
+            PackEntry::Folder(_) => (Kind::Folder, 0),
+        },
+        Node::Virtual => (Kind::Folder, 0),
+        Node::Missing => return Err(Errno::NOENT.into()),
+    };
+    Ok(Stat::invented(&place.path, kind, size))
+}
+
+/// Opens without following a link or waiting for a pipe, and admits only a regular file.
+pub(super) fn open_regular(
+    folder: &Dir,
+    name: &OsStr,
+    options: &mut OpenOptions,
+) -> Result<(std::fs::File, u64)> {
+    let file = folder.open_with(name, options.follow(FollowSymlinks::No).nonblock(true))?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(Errno::ACCESS.into());
+    }
+    Ok((file.into_std(), metadata.len()))
+}
+
+pub(super) fn require_file(stat: &Stat) -> Result<()> {
+    match stat.kind {
+        Kind::File => Ok(()),
+        Kind::Folder => Err(Errno::ISDIR.into()),
+        Kind::Link => Err(Errno::LOOP.into()),
+        Kind::Special => Err(Errno::ACCESS.into()),
+    }
+}
+
+impl Files {
+    /// Also gives the path with its links resolved.
+    pub(crate) fn stat(&self, path: &Path, follow: bool) -> Result<(PathBuf, Stat)> {
+        let place = self.to_read(path, follow)?;
+        let stat = stat(&place)?;
+        Ok((place.path, stat))
+    }
+
+    pub(crate) fn open(self: &Arc<Self>, path: &Path) -> Result<OpenFile> {
+        let place = self.to_read(path, true)?;
+        let stat = stat(&place)?;
+        require_file(&stat)?;
+        match &place.node {
+            Node::Real(folder, name) => {
+                let (file, _) = open_regular(folder, name, OpenOptions::new().read(true))?;
+                OpenFile::to_read(self.clone(), file)
+            }
+            Node::Packed(pack, name) => match pack.get(name) {
+                Some(&PackEntry::File(offset, _)) => {
+                    Ok(OpenFile::Packed { pack: Arc::clone(pack), offset, stat })
+                }
+                _ => Err(Errno::NOENT.into()),
+            },
+            _ => Err(Errno::NOENT.into()),
+        }
+    }
+
+    /// At most the first `limit` bytes of a file.
+    pub(crate) fn read(self: &Arc<Self>, path: &Path, limit: usize) -> Result<Vec<u8>> {
+        self.open(path)?.read_at(0, limit)
+    }
+
+    /// Sorted by name.
+    pub(crate) fn list(&self, path: &Path) -> Result<BTreeMap<String, Kind>> {
+        let place = self.to_read(path, true)?;
+        let mut entries = BTreeMap::new();
+        match &place.node {
+            Node::Real(folder, name) => {
+                for entry in cap_fs_ext::DirExt::open_dir_nofollow(&**folder, name)?.entries()? {
+                    let entry = entry?;
+                    let name = entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?;
+                    entries.insert(name, entry.file_type()?.into());
+                    if entries.len() > MAX_ENTRIES {
+                        return Err(Errno::OVERFLOW.into());
+                    }
+                }
+            }
+            Node::Packed(pack, folder) => {
+                let Some(PackEntry::Folder(names)) = pack.get(folder) else {
+                    return Err(Errno::NOTDIR.into());
+                };
+                for name in names {
+                    let child = pack.get(format!("{folder}/{name}").trim_start_matches('/'));
+                    let is_file = matches!(child, Some(PackEntry::File(..)));
+                    entries.insert(name.clone(), if is_file { Kind::File } else { Kind::Folder });
+                }
+            }
+            Node::Virtual => {
+                if place.mount.is_none() {
+                    // The listing is not the host's, and the operator should know.
+                    self.deny_read(&place.path);
+                }
+                for name in self.mounts.below(&place.path) {
+                    if let Ok((_, stat)) = self.stat(&place.path.join(name), true) {
+                        entries.insert(name.to_string_lossy().into(), stat.kind);
+                    }
+                }
+            }
+            Node::Missing => return Err(Errno::NOENT.into()),
+        }
+        Ok(entries)
+    }
+
+    pub(crate) fn read_link(&self, path: &Path) -> Result<PathBuf> {
+        let place = self.to_read(path, false)?;
+        match &place.node {
+            Node::Real(folder, name) if name != "." => Ok(folder.read_link_contents(name)?),
+            _ => stat(&place).and(Err(Errno::INVAL.into())),
+        }
+    }
+}

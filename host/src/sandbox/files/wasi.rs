@@ -1,0 +1,365 @@
+//! `wasi:filesystem` over [`Files`](super::Files), in place of wasmtime's own.
+//!
+//! Implementing the whole trait means that no method can go unguarded. The bindings name
+//! wasmtime's resource types, so handles are cast to and from ours by their index.
+
+use super::streams::{Device, FileStream};
+use super::{Failure, Kind, OpenFile, Stat, WriteOptions};
+use crate::sandbox::instance::Guest;
+use crate::sandbox::stdio::CHUNK;
+use cap_fs_ext::SystemTimeSpec;
+use std::collections::btree_map;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use wasmtime::component::{HasSelf, Linker, Resource};
+use wasmtime_wasi::p2::bindings::filesystem::{preopens, types::ErrorCode};
+use wasmtime_wasi::p2::bindings::sync::filesystem::types::{
+    self, Advice, Datetime, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry,
+    DirectoryEntryStream, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
+
+type Fd = Resource<Descriptor>;
+
+pub(in crate::sandbox) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    types::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
+    preopens::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+}
+
+enum Handle {
+    /// Only a name: it holds no descriptor, and every use is checked afresh.
+    Folder(PathBuf),
+    File(Arc<OpenFile>),
+    Device(Device),
+}
+
+struct Listing {
+    entries: btree_map::IntoIter<String, Kind>,
+    /// Charged to the run's memory for as long as the host holds it.
+    cost: u64,
+}
+
+impl From<Failure> for FsError {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Io(error) => error.into(),
+            Failure::Stop(stop) => FsError::trap(stop),
+        }
+    }
+}
+
+impl Guest {
+    fn handle(&self, fd: &Fd) -> FsResult<&Handle> {
+        Ok(self.table.get(&Resource::new_borrow(fd.rep()))?)
+    }
+
+    fn file(&self, fd: &Fd) -> FsResult<&Arc<OpenFile>> {
+        match self.handle(fd)? {
+            Handle::File(file) => Ok(file),
+            Handle::Folder(_) => Err(ErrorCode::IsDirectory.into()),
+            Handle::Device(_) => Err(ErrorCode::InvalidSeek.into()),
+        }
+    }
+
+    fn path(&self, fd: &Fd, relative: &str) -> FsResult<PathBuf> {
+        match self.handle(fd)? {
+            _ if relative.is_empty() => Err(ErrorCode::NoEntry.into()),
+            Handle::Folder(folder) => Ok(folder.join(relative)),
+            _ => Err(ErrorCode::NotDirectory.into()),
+        }
+    }
+
+    fn stat_path(&self, path: &Path, flags: PathFlags) -> FsResult<Stat> {
+        if Device::at(path).is_some() {
+            return Ok(Stat::invented(path, Kind::Special, 0));
+        }
+        let names_a_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        match self.files().stat(path, names_a_folder || follows(flags))?.1 {
+            stat if names_a_folder && stat.kind != Kind::Folder => Err(ErrorCode::NotDirectory.into()),
+            stat => Ok(stat),
+        }
+    }
+
+    fn stat_handle(&self, fd: &Fd) -> FsResult<Stat> {
+        match self.handle(fd)? {
+            Handle::Folder(path) => self.stat_path(path, PathFlags::empty()),
+            Handle::File(file) => Ok(file.stat()?),
+            Handle::Device(device) => {
+                Ok(Stat::invented(&Path::new("/dev").join((*device as u8).to_string()), Kind::Special, 0))
+            }
+        }
+    }
+
+    fn open(&self, path: &Path, follow: bool, how: OpenFlags, access: DescriptorFlags) -> FsResult<Handle> {
+        if let Some(device) = Device::at(path) {
+            return Ok(Handle::Device(device));
+        }
+        let writes = access.contains(DescriptorFlags::WRITE)
+            || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+        if writes && !how.contains(OpenFlags::DIRECTORY) {
+            let options = WriteOptions {
+                follow,
+                read: access.contains(DescriptorFlags::READ),
+                create: how.contains(OpenFlags::CREATE),
+                exclusive: how.contains(OpenFlags::EXCLUSIVE),
+                truncate: how.contains(OpenFlags::TRUNCATE),
+            };
+            return Ok(Handle::File(Arc::new(self.files().open_to_write(path, options)?)));
+        }
+        let (path, stat) = self.files().stat(path, follow)?;
+        match stat.kind {
+            Kind::Folder => Ok(Handle::Folder(path)),
+            Kind::Link => Err(ErrorCode::Loop.into()),
+            _ if how.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory.into()),
+            _ => Ok(Handle::File(Arc::new(self.files().open(&path)?))),
+        }
+    }
+
+    fn output(&mut self, fd: &Fd, position: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
+        let stream: DynOutputStream = match self.handle(fd)? {
+            Handle::Device(device) => device.output(&self.running().stdio),
+            Handle::File(file) if file.is_writable() => Box::new(FileStream { file: file.clone(), position }),
+            _ => return Err(ErrorCode::BadDescriptor.into()),
+        };
+        Ok(self.table.push(stream)?)
+    }
+}
+
+impl preopens::Host for Guest {
+    fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
+        let preopens = self.running().preopens.clone().into_iter();
+        preopens
+            .map(|(name, path)| Ok((Resource::new_own(self.table.push(Handle::Folder(path))?.rep()), name)))
+            .collect()
+    }
+}
+
+impl types::Host for Guest {
+    fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<types::ErrorCode> {
+        Ok(error.downcast()?.into())
+    }
+
+    fn filesystem_error_code(
+        &mut self,
+        error: Resource<wasmtime::Error>,
+    ) -> wasmtime::Result<Option<types::ErrorCode>> {
+        let error = self.table.get(&error)?.downcast_ref::<std::io::Error>();
+        Ok(error.map(|error| ErrorCode::from(error).into()))
+    }
+}
+
+impl types::HostDescriptor for Guest {
+    fn open_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+        how: OpenFlags,
+        access: DescriptorFlags,
+    ) -> FsResult<Fd> {
+        let handle = self.open(&self.path(&fd, &path)?, follows(flags), how, access)?;
+        Ok(Resource::new_own(self.table.push(handle)?.rep()))
+    }
+
+    fn drop(&mut self, fd: Fd) -> wasmtime::Result<()> {
+        self.table.delete::<Handle>(Resource::new_own(fd.rep()))?;
+        Ok(())
+    }
+
+    fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
+        let stream: DynInputStream = match self.handle(&fd)? {
+            Handle::Device(device) => device.input(&self.running().stdio),
+            _ => Box::new(FileStream { file: self.file(&fd)?.clone(), position: Some(offset) }),
+        };
+        Ok(self.table.push(stream)?)
+    }
+
+    fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
+        self.output(&fd, Some(offset))
+    }
+
+    fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
+        self.output(&fd, None)
+    }
+
+    fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
+        let bytes = self.file(&fd)?.read_at(offset, length.min(CHUNK as u64) as usize)?;
+        let at_end = bytes.is_empty() && length > 0;
+        Ok((bytes, at_end))
+    }
+
+    fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
+        self.file(&fd)?.write_at(offset, &bytes)?;
+        Ok(bytes.len() as u64)
+    }
+
+    fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
+        Ok(self.file(&fd)?.set_size(size)?)
+    }
+
+    fn advise(&mut self, _: Fd, _: u64, _: u64, _: Advice) -> FsResult<()> {
+        Ok(())
+    }
+
+    fn sync(&mut self, fd: Fd) -> FsResult<()> {
+        match self.handle(&fd)? {
+            Handle::File(file) => Ok(file.sync()?),
+            _ => Ok(()),
+        }
+    }
+
+    fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
+        self.sync(fd)
+    }
+
+    fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
+        Ok(DescriptorFlags::READ
+            | match self.handle(&fd)? {
+                Handle::Folder(_) => DescriptorFlags::MUTATE_DIRECTORY,
+                Handle::File(file) if !file.is_writable() => DescriptorFlags::empty(),
+                _ => DescriptorFlags::WRITE,
+            })
+    }
+
+    fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
+        Ok(self.stat_handle(&fd)?.kind.into())
+    }
+
+    fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
+        Ok(self.stat_handle(&fd)?.into())
+    }
+
+    fn stat_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<DescriptorStat> {
+        Ok(self.stat_path(&self.path(&fd, &path)?, flags)?.into())
+    }
+
+    fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
+        Ok(MetadataHashValue { lower: self.stat_handle(&fd)?.identity, upper: 0 })
+    }
+
+    fn metadata_hash_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<MetadataHashValue> {
+        Ok(MetadataHashValue { lower: self.stat_path(&self.path(&fd, &path)?, flags)?.identity, upper: 0 })
+    }
+
+    fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
+        Ok(self.stat_handle(&a)?.identity == self.stat_handle(&b)?.identity)
+    }
+
+    fn set_times(&mut self, fd: Fd, accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<()> {
+        match self.handle(&fd)? {
+            Handle::Folder(_) => self.set_times_at(fd, PathFlags::empty(), ".".into(), accessed, modified),
+            Handle::File(file) => Ok(file.set_times(time_to_set(accessed)?, time_to_set(modified)?)?),
+            Handle::Device(_) => Ok(()),
+        }
+    }
+
+    fn set_times_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
+    ) -> FsResult<()> {
+        let path = self.path(&fd, &path)?;
+        Ok(self.files().set_times(&path, follows(flags), time_to_set(accessed)?, time_to_set(modified)?)?)
+    }
+
+    fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
+        let entries = self.files().list(&self.path(&fd, ".")?)?;
+        let cost = entries.keys().map(|name| name.len() as u64 + 64).sum();
+        self.take_memory(cost).map_err(FsError::trap)?;
+        Ok(Resource::new_own(self.table.push(Listing { entries: entries.into_iter(), cost })?.rep()))
+    }
+
+    fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        Ok(self.files().create_folder(&self.path(&fd, &path)?)?)
+    }
+
+    fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        Ok(self.files().remove_folder(&self.path(&fd, &path)?)?)
+    }
+
+    fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        Ok(self.files().remove_file(&self.path(&fd, &path)?)?)
+    }
+
+    fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
+        Ok(self.files().rename(&self.path(&fd, &path)?, &self.path(&new_fd, &new_path)?)?)
+    }
+
+    fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
+        let target = self.files().read_link(&self.path(&fd, &path)?)?;
+        target.into_os_string().into_string().map_err(|_| ErrorCode::IllegalByteSequence.into())
+    }
+
+    fn symlink_at(&mut self, fd: Fd, _: String, path: String) -> FsResult<()> {
+        Err(self.files().refuse_link(&self.path(&fd, &path)?).into())
+    }
+
+    fn link_at(&mut self, _: Fd, _: PathFlags, _: String, fd: Fd, path: String) -> FsResult<()> {
+        Err(self.files().refuse_link(&self.path(&fd, &path)?).into())
+    }
+}
+
+impl types::HostDirectoryEntryStream for Guest {
+    fn read_directory_entry(
+        &mut self,
+        stream: Resource<DirectoryEntryStream>,
+    ) -> FsResult<Option<DirectoryEntry>> {
+        let listing: &mut Listing = self.table.get_mut(&Resource::new_borrow(stream.rep()))?;
+        Ok(listing.entries.next().map(|(name, kind)| DirectoryEntry { type_: kind.into(), name }))
+    }
+
+    fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
+        let listing: Listing = self.table.delete(Resource::new_own(stream.rep()))?;
+        self.release_memory(listing.cost);
+        Ok(())
+    }
+}
+
+fn follows(flags: PathFlags) -> bool {
+    flags.contains(PathFlags::SYMLINK_FOLLOW)
+}
+
+fn time_to_set(time: NewTimestamp) -> FsResult<Option<SystemTimeSpec>> {
+    Ok(match time {
+        NewTimestamp::NoChange => None,
+        NewTimestamp::Now => Some(SystemTimeSpec::SymbolicNow),
+        NewTimestamp::Timestamp(time) => {
+            let since = Duration::from_secs(time.seconds)
+                .saturating_add(Duration::from_nanos(time.nanoseconds.into()));
+            let time = SystemTime::UNIX_EPOCH.checked_add(since).ok_or(ErrorCode::Overflow)?;
+            Some(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
+        }
+    })
+}
+
+impl From<Kind> for DescriptorType {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::File => Self::RegularFile,
+            Kind::Folder => Self::Directory,
+            Kind::Link => Self::SymbolicLink,
+            Kind::Special => Self::CharacterDevice,
+        }
+    }
+}
+
+impl From<Stat> for DescriptorStat {
+    fn from(stat: Stat) -> Self {
+        let datetime = |time: SystemTime| {
+            let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+            Some(Datetime { seconds: since.as_secs(), nanoseconds: since.subsec_nanos() })
+        };
+        Self {
+            type_: stat.kind.into(),
+            link_count: 1,
+            size: stat.size,
+            data_access_timestamp: datetime(stat.accessed),
+            data_modification_timestamp: datetime(stat.modified),
+            status_change_timestamp: datetime(stat.modified),
+        }
+    }
+}

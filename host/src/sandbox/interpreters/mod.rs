@@ -1,0 +1,98 @@
+//! Engines made ready to run: compiled, linked, warmed up and saved as a memory image.
+
+mod inspect;
+mod job;
+mod python;
+
+pub(crate) use inspect::Source;
+pub(crate) use python::PackageSet;
+
+use super::bindings::EnginePre;
+use super::instance::{Guest, Instance};
+use super::{Mounts, Stop, imports};
+use crate::cache::{Image, Pack};
+use crate::engines::{Engines, Language, PYTHON_LIBRARY};
+use crate::error::{Error, Result};
+use job::Job;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+use wasmtime::component::Linker;
+
+pub(crate) struct Interpreter {
+    code: EnginePre<Guest>,
+    image: Arc<Image>,
+}
+
+impl Interpreter {
+    pub(super) async fn instance(&self) -> Result<Instance, Stop> {
+        Instance::new(&self.code, self.image.clone()).await
+    }
+}
+
+pub(crate) struct Interpreters {
+    pub engines: Engines,
+    linker: OnceLock<Linker<Guest>>,
+    ready: [OnceLock<Arc<Interpreter>>; Language::ALL.len()],
+    python_library: Arc<OnceLock<Arc<Pack>>>,
+    /// Snapshots with a script's imports in them, by cache name.
+    snapshots: Mutex<HashMap<String, Arc<Interpreter>>>,
+    sources: Mutex<inspect::Recent>,
+    background: Mutex<Option<std::thread::JoinHandle<()>>>,
+}
+
+impl Interpreters {
+    pub(crate) fn new(engines: Engines) -> Self {
+        let (linker, ready, python_library, snapshots, sources, background) = Default::default();
+        Self { engines, linker, ready, python_library, snapshots, sources, background }
+    }
+
+    pub(super) fn loaded(&self, language: Language) -> Option<Arc<Interpreter>> {
+        self.ready[language as usize].get().cloned()
+    }
+
+    /// Whether an earlier process has done the slow work.
+    pub(crate) fn is_prepared(&self, language: Language) -> bool {
+        snapshot_name(language).is_ok_and(|name| self.engines.cache.root().join(name).exists())
+    }
+
+    /// Blocks, for seconds if this user has not needed the engine before.
+    pub(crate) fn get(self: &Arc<Self>, language: Language) -> Result<Arc<Interpreter>> {
+        if let Some(interpreter) = self.loaded(language) {
+            return Ok(interpreter);
+        }
+        let component = self.engines.code(language)?;
+        let code =
+            self.linker()?.instantiate_pre(&component).and_then(EnginePre::new).map_err(Error::engine)?;
+        let cold =
+            || Ok(Interpreter { code: code.clone(), image: self.engines.initial_memory(language)?.into() });
+        let mut mounts = Mounts::default();
+        if language == Language::Python {
+            let library = self.prepare_python_library(cold)?;
+            self.python_library.get_or_init(|| library.into());
+            self.mount_python(&mut mounts, &PackageSet::default());
+        }
+        let image = self.engines.cache.entry(&snapshot_name(language)?, Image::open, |file| {
+            Job::new(self, mounts)?.snapshot(&cold()?, &[], file)
+        })?;
+        let interpreter = Arc::new(Interpreter { code, image: image.into() });
+        Ok(self.ready[language as usize].get_or_init(|| interpreter).clone())
+    }
+
+    pub(super) fn linker(&self) -> Result<&Linker<Guest>> {
+        if let Some(linker) = self.linker.get() {
+            return Ok(linker);
+        }
+        let linker = imports::linker(self.engines.wasm()).map_err(Error::engine)?;
+        Ok(self.linker.get_or_init(|| linker))
+    }
+}
+
+/// Identifies everything that goes into an engine's warm state.
+fn version(language: Language) -> Result<String> {
+    let library = if language == Language::Python { PYTHON_LIBRARY.digest } else { "" };
+    Ok(format!("{}{library}", language.digest()?))
+}
+
+fn snapshot_name(language: Language) -> Result<String> {
+    Ok(format!("engines/{}-{}.snapshot", language.title().to_lowercase(), version(language)?))
+}

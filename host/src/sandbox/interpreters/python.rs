@@ -1,0 +1,161 @@
+//! What only Python needs: its library, compiled packages, and snapshots that hold imports.
+
+use super::{Interpreter, Interpreters, Job, version};
+use crate::cache::{Image, Pack};
+use crate::engines::{Language, PYTHON_LIBRARY};
+use crate::error::{Error, IoContext, Result};
+use crate::sandbox::{Access, Mounts};
+use crate::text::digest;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+pub(super) const LIBRARY: &str = "/.skillcell/python/lib/python3.14";
+const PACKAGES: &str = "/.skillcell/packages";
+const TO_COMPILE: &str = "/.skillcell/to-compile";
+
+const SNAPSHOTS_ON_DISK: u64 = 1 << 30;
+/// Each holds a descriptor.
+const SNAPSHOTS_OPEN: usize = 32;
+
+/// The third-party packages of one run.
+#[derive(Clone, Default)]
+pub(crate) struct PackageSet {
+    /// With the name that it is cached under.
+    pub pack: Option<(String, Arc<Pack>)>,
+    /// A snapshot that has the script's imports loaded.
+    pub interpreter: Option<Arc<Interpreter>>,
+}
+
+impl Interpreters {
+    /// Adds Python's library and a run's packages to what the run can see. The library is looked
+    /// up on first use, since a shell script may be the first to start Python.
+    pub(crate) fn mount_python(self: &Arc<Self>, mounts: &mut Mounts, packages: &PackageSet) {
+        mounts.pack_later(LIBRARY, self.python_library.clone());
+        if let Some((_, pack)) = &packages.pack {
+            mounts.pack(PACKAGES, pack.clone());
+        }
+    }
+
+    pub(super) fn prepare_python_library(
+        self: &Arc<Self>,
+        cold: impl FnOnce() -> Result<Interpreter>,
+    ) -> Result<Pack> {
+        let cache = &self.engines.cache;
+        cache.entry(&format!("engines/python-{}.pack", version(Language::Python)?), Pack::open, |file| {
+            (self.engines.progress)("compiling Python's standard library");
+            let folder = cache.temporary_folder()?;
+            let folder = folder.path();
+            tar::Archive::new(PYTHON_LIBRARY.bytes()?.as_slice()).unpack(folder).doing("write", folder)?;
+            self.compile_folder(&cold()?, folder, LIBRARY)?;
+            Pack::write(file, folder).doing("pack", folder)
+        })
+    }
+
+    /// Writes bytecode beside the packages' sources, running none of them.
+    pub(crate) fn compile_packages(self: &Arc<Self>, folder: &Path) -> Result<()> {
+        self.compile_folder(&*self.get(Language::Python)?, folder, PACKAGES)
+    }
+
+    /// `home` is where scripts will see the folder.
+    fn compile_folder(self: &Arc<Self>, python: &Interpreter, folder: &Path, home: &str) -> Result<()> {
+        let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+        let work = |worker: usize| {
+            let mut mounts = Mounts::default();
+            let at = if home == LIBRARY { LIBRARY } else { TO_COMPILE };
+            self.mount_python(&mut mounts, &PackageSet::default());
+            mounts.grant_at(folder, at.as_ref(), Access::Scratch).doing("open", folder)?;
+            let argv = [
+                "python3",
+                "-m",
+                "_skillcell.precompile",
+                at,
+                home,
+                &worker.to_string(),
+                &workers.to_string(),
+            ];
+            Job::new(self, mounts)?.run(python, argv.map(Into::into).into())
+        };
+        thread::scope(|scope| {
+            let threads: Vec<_> = (0..workers).map(|worker| scope.spawn(move || work(worker))).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().map_err(|_| Error::engine("a worker panicked"))?)
+        })
+    }
+
+    /// Python with `modules` already imported, if that snapshot has been made.
+    ///
+    /// It is keyed by the packages and made with no grant, so it holds nothing from any run, and
+    /// no code that the script was not about to import anyway.
+    pub(crate) fn snapshot_with(
+        self: &Arc<Self>,
+        packages: &PackageSet,
+        modules: &[String],
+    ) -> Result<Option<Arc<Interpreter>>> {
+        let name = snapshot_name(packages, modules)?;
+        if let Some(interpreter) = self.snapshots.lock().unwrap().get(&name) {
+            return Ok(Some(interpreter.clone()));
+        }
+        let Some(image) = Image::open(&self.engines.cache.root().join(&name)) else { return Ok(None) };
+        let base = self.get(Language::Python)?;
+        // An empty image records that importing ahead did not work.
+        let interpreter = match image.size {
+            0 => base,
+            _ => Arc::new(Interpreter { code: base.code.clone(), image: image.into() }),
+        };
+        let mut snapshots = self.snapshots.lock().unwrap();
+        if snapshots.len() >= SNAPSHOTS_OPEN {
+            snapshots.clear();
+        }
+        snapshots.insert(name, interpreter.clone());
+        Ok(Some(interpreter))
+    }
+
+    /// Makes what [`snapshot_with`](Self::snapshot_with) looks for, in the background, the second
+    /// time that it is wanted. One snapshot is made at a time.
+    pub(crate) fn want_snapshot(self: &Arc<Self>, packages: &PackageSet, modules: &[String]) {
+        let (Ok(name), Ok(_)) = (snapshot_name(packages, modules), self.engines.cache.folder("snapshots"))
+        else {
+            return;
+        };
+        let marker = self.engines.cache.root().join(name).with_extension("wanted");
+        let mut worker = self.background.lock().unwrap();
+        if std::fs::File::create_new(marker).is_err()
+            && worker.as_ref().is_none_or(thread::JoinHandle::is_finished)
+        {
+            let (this, packages, modules) = (self.clone(), packages.clone(), modules.to_vec());
+            *worker = Some(thread::spawn(move || drop(this.make_snapshot_with(&packages, &modules))));
+        }
+    }
+
+    /// For a process that is about to end.
+    #[cfg(feature = "cli")]
+    pub(crate) fn finish_background_work(&self) {
+        let worker = self.background.lock().unwrap().take();
+        drop(worker.map(thread::JoinHandle::join));
+    }
+
+    fn make_snapshot_with(self: &Arc<Self>, packages: &PackageSet, modules: &[String]) -> Result<()> {
+        let base = self.get(Language::Python)?;
+        let cache = &self.engines.cache;
+        cache.entry(&snapshot_name(packages, modules)?, Image::open, |file| {
+            cache.trim("snapshots", SNAPSHOTS_ON_DISK);
+            let mut mounts = Mounts::default();
+            self.mount_python(&mut mounts, packages);
+            Job::within(self, mounts, Duration::from_secs(20))?.snapshot(&base, modules, file).or_else(
+                |error| {
+                    tracing::debug!("{modules:?} are not imported ahead: {error}");
+                    file.set_len(0).and_then(|()| Image::write(file, &[])).doing("write", "a snapshot")
+                },
+            )
+        })?;
+        Ok(())
+    }
+}
+
+fn snapshot_name(packages: &PackageSet, modules: &[String]) -> Result<String> {
+    let packages = packages.pack.as_ref().map(|(name, _)| name.clone()).unwrap_or_default();
+    Ok(format!("snapshots/{}", digest([version(Language::Python)?, packages].iter().chain(modules))))
+}

@@ -1,0 +1,193 @@
+//! One request and its response.
+
+use super::Network;
+use super::secrets::{Credential, Redactor};
+use crate::policy::HostGrant;
+use crate::sandbox::bindings::http::{Headers, HttpError, Request};
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Method};
+use std::net::SocketAddr;
+use std::time::Duration;
+use url::Url;
+
+/// Set by the host, so that a request cannot be addressed or framed as another.
+const HOP_HEADERS: [&str; 10] = [
+    "host",
+    "connection",
+    "content-length",
+    "expect",
+    "keep-alive",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub reason: String,
+    pub headers: Headers,
+    pub body: Body,
+}
+
+#[allow(unreachable_pub, reason = "the generated bindings re-export it")]
+pub struct Body {
+    response: Option<reqwest::Response>,
+    redactor: Option<Redactor>,
+    timeout: Duration,
+}
+
+impl Network {
+    pub(crate) async fn send(&self, request: Request) -> Result<Reply, HttpError> {
+        let timeout = request.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        tokio::time::timeout(timeout, self.exchange(request, timeout))
+            .await
+            .map_err(|_| HttpError::Timeout)?
+    }
+
+    async fn exchange(&self, request: Request, timeout: Duration) -> Result<Reply, HttpError> {
+        let url = Url::parse(&request.url).map_err(failed)?;
+        let target = HostGrant::target(&url).filter(|_| matches!(url.scheme(), "http" | "https"));
+        let (host, port) = target.ok_or_else(|| failed("only http and https URLs can be fetched"))?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(failed("a URL cannot hold a user or password; send an Authorization header"));
+        }
+        let method = Method::from_bytes(request.method.to_ascii_uppercase().as_bytes()).map_err(failed)?;
+        if method == Method::CONNECT || method == Method::TRACE {
+            return Err(failed(format!("the {method} method is not available")));
+        }
+        let addresses = self.admit(&host, port).await?;
+        self.count_bytes(request.body.len())?;
+
+        let is_private =
+            url.scheme() == "https" || addresses.iter().all(|address| address.ip().is_loopback());
+        let credentials =
+            self.credentials.iter().filter(|credential| is_private && credential.is_for(&host, port));
+        let credentials: Vec<_> = credentials.collect();
+        let mut headers = outgoing_headers(request.headers, &credentials)?;
+        if request.body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
+            headers.insert(header::CONTENT_LENGTH, 0.into());
+        }
+        let client = self.client(&url, &addresses, !credentials.is_empty())?;
+        let response = client.request(method, url).headers(headers).body(request.body).send().await;
+        let redactor =
+            (!credentials.is_empty()).then(|| Redactor::new(&credentials)).transpose().map_err(failed)?;
+        reply(response.map_err(transport)?, redactor, timeout)
+    }
+
+    fn client(&self, url: &Url, addresses: &[SocketAddr], decompress: bool) -> Result<Client, HttpError> {
+        let origin = url.origin().ascii_serialization();
+        if let Some(client) = self.clients.lock().unwrap().get(&origin) {
+            return Ok(client.clone());
+        }
+        choose_tls_provider();
+        let mut builder = Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            // A proxy would resolve the name again, past the address check.
+            .no_proxy()
+            .http1_only()
+            .http1_title_case_headers()
+            .pool_max_idle_per_host(1)
+            .gzip(decompress)
+            .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
+        if url.scheme() == "http" {
+            // Reading the system's certificates takes longer than a loopback request.
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder.build().map_err(transport)?;
+        let mut clients = self.clients.lock().unwrap();
+        if clients.len() >= 16 {
+            // Each holds a connection open, and a wildcard grant has no end of origins.
+            clients.clear();
+        }
+        clients.insert(origin, client.clone());
+        Ok(client)
+    }
+
+    /// The next piece of a body; empty at its end.
+    pub(crate) async fn read(&self, body: &mut Body) -> Result<Vec<u8>, HttpError> {
+        while let Some(response) = &mut body.response {
+            let piece = tokio::time::timeout(body.timeout, response.chunk()).await;
+            let piece = piece.map_err(|_| HttpError::Timeout)?.map_err(transport)?;
+            match &piece {
+                Some(piece) => self.count_bytes(piece.len())?,
+                None => body.response = None,
+            }
+            let bytes = match &mut body.redactor {
+                Some(redactor) => redactor.piece(piece.as_deref()),
+                None => piece.unwrap_or_default().into(),
+            };
+            if !bytes.is_empty() {
+                return Ok(bytes);
+            }
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// An embedder that has installed a provider keeps it.
+#[expect(deprecated, reason = "the alternative, aws-lc, adds minutes of C to every build")]
+pub(crate) fn choose_tls_provider() {
+    drop(rustls::crypto::ring::default_provider().install_default());
+}
+
+fn outgoing_headers(given: Headers, credentials: &[&Credential]) -> Result<HeaderMap, HttpError> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in given {
+        let name = HeaderName::try_from(name).map_err(failed)?;
+        if !HOP_HEADERS.contains(&name.as_str()) {
+            let value = credentials.iter().fold(value, |value, credential| credential.fill_in(value));
+            let mut value = HeaderValue::try_from(value).map_err(failed)?;
+            value.set_sensitive(!credentials.is_empty());
+            headers.try_append(name, value).map_err(failed)?;
+        }
+    }
+    if !credentials.is_empty() {
+        // An echoed secret can only be hidden if it arrives whole and readable.
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        headers.remove(header::RANGE);
+    }
+    Ok(headers)
+}
+
+fn reply(
+    response: reqwest::Response,
+    redactor: Option<Redactor>,
+    timeout: Duration,
+) -> Result<Reply, HttpError> {
+    let mut headers = Headers::new();
+    for (name, value) in response.headers() {
+        match &redactor {
+            _ if name == header::TRANSFER_ENCODING => {}
+            None => headers.push((name.as_str().into(), value.as_bytes().into())),
+            Some(_) if name == header::CONTENT_LENGTH => {}
+            Some(_) if name == header::CONTENT_ENCODING && value != "identity" => {
+                return Err(failed("the reply is encoded, so it cannot be checked for a secret"));
+            }
+            Some(redactor) => {
+                let name = String::from_utf8_lossy(&redactor.whole(name.as_ref())).into();
+                headers.push((name, redactor.whole(value.as_bytes())));
+            }
+        }
+    }
+    let status = response.status();
+    let reason = status.canonical_reason().unwrap_or_default().into();
+    Ok(Reply {
+        status: status.as_u16(),
+        reason,
+        headers,
+        body: Body { response: Some(response), redactor, timeout },
+    })
+}
+
+fn failed(cause: impl ToString) -> HttpError {
+    HttpError::Failed(cause.to_string())
+}
+
+/// reqwest's own message only says that sending failed; the reason is at the end of the chain.
+fn transport(error: reqwest::Error) -> HttpError {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    failed(causes.last().map(ToString::to_string).unwrap_or_default())
+}

@@ -1,0 +1,123 @@
+//! HTTP on a script's behalf. Scripts have no sockets.
+
+mod address;
+mod exchange;
+mod secrets;
+
+#[allow(unreachable_pub, reason = "the generated bindings re-export it")]
+pub use exchange::Body;
+
+use super::Denials;
+use super::bindings::http::HttpError;
+use crate::policy::{HostGrant, Settings};
+use crate::report::DenialKind;
+use crate::text::{random_name, shell_word};
+use secrets::Credential;
+use std::collections::HashMap;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use url::Host;
+
+const MAX_REQUESTS: u64 = 10_000;
+/// Request and response bodies together.
+const MAX_BYTES: u64 = 4 << 30;
+
+pub(crate) struct Network {
+    grants: Vec<HostGrant>,
+    credentials: Vec<Credential>,
+    denials: Arc<Denials>,
+    /// Each name is resolved once in a run, so that what was checked is what is connected to.
+    resolved: Mutex<HashMap<(Host, u16), Vec<SocketAddr>>>,
+    /// By origin. They belong to the run, so no connection outlives it.
+    clients: Mutex<HashMap<String, reqwest::Client>>,
+    requests: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Network {
+    pub(crate) fn new(settings: &Settings, denials: Arc<Denials>) -> crate::Result<Self> {
+        let mut credentials: Vec<Credential> = Vec::new();
+        for secret in &settings.secret {
+            // One name may be given for several hosts.
+            let known = credentials.iter().find(|known| known.name == secret.name);
+            let placeholder = known.map_or_else(
+                || format!("skillcell-secret-{}", random_name()),
+                |known| known.placeholder.clone(),
+            );
+            credentials.push(Credential::new(secret, placeholder)?);
+        }
+        let (resolved, clients, requests, bytes) = Default::default();
+        Ok(Self {
+            grants: settings.allow_net.clone(),
+            credentials,
+            denials,
+            resolved,
+            clients,
+            requests,
+            bytes,
+        })
+    }
+
+    /// The environment variables that stand for secrets.
+    pub(crate) fn placeholders(&self) -> impl Iterator<Item = (String, String)> {
+        self.credentials.iter().map(|credential| (credential.name.clone(), credential.placeholder.clone()))
+    }
+
+    /// The addresses at which a script may reach this host.
+    async fn admit(&self, host: &Host, port: u16) -> Result<Vec<SocketAddr>, HttpError> {
+        let target = HostGrant::spell(host, port);
+        if !self.is_granted(host, port) {
+            return Err(self.deny(&target, &target, format!("network access to {target} is not granted")));
+        }
+        if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
+            return Err(HttpError::Failed(format!("a run may make at most {MAX_REQUESTS} requests")));
+        }
+        let name = match host {
+            Host::Ipv4(address) => return Ok(vec![(*address, port).into()]),
+            Host::Ipv6(address) => return Ok(vec![(*address, port).into()]),
+            Host::Domain(name) => name,
+        };
+        let key = (host.clone(), port);
+        if let Some(addresses) = self.resolved.lock().unwrap().get(&key) {
+            return Ok(addresses.clone());
+        }
+        let found = tokio::net::lookup_host((name.as_str(), port)).await;
+        let found = found.map_err(|error| HttpError::Failed(format!("cannot resolve {name}: {error}")))?;
+        let (usable, refused): (Vec<_>, Vec<_>) = found
+            .partition(|found| address::is_public(found.ip()) || self.is_granted(&literal(found.ip()), port));
+        if let (true, Some(first)) = (usable.is_empty(), refused.iter().min()) {
+            let grant = HostGrant::spell(&literal(first.ip()), port);
+            return Err(self.deny(
+                &target,
+                &grant,
+                format!("{name} leads to a private address, which is not granted"),
+            ));
+        }
+        self.resolved.lock().unwrap().insert(key, usable.clone());
+        Ok(usable)
+    }
+
+    fn is_granted(&self, host: &Host, port: u16) -> bool {
+        self.grants.iter().any(|grant| grant.covers(host, port))
+    }
+
+    fn deny(&self, target: &str, grant: &str, message: String) -> HttpError {
+        self.denials.record(DenialKind::Net, target, || format!("--allow-net {}", shell_word(grant)));
+        HttpError::Denied(message)
+    }
+
+    fn count_bytes(&self, bytes: usize) -> Result<(), HttpError> {
+        if self.bytes.fetch_add(bytes as u64, Relaxed) > MAX_BYTES {
+            return Err(HttpError::Failed(format!("a run may transfer at most {} GiB", MAX_BYTES >> 30)));
+        }
+        Ok(())
+    }
+}
+
+fn literal(address: IpAddr) -> Host {
+    match address {
+        IpAddr::V4(address) => Host::Ipv4(address),
+        IpAddr::V6(address) => Host::Ipv6(address),
+    }
+}

@@ -1,0 +1,113 @@
+//! Runs a skill's own WASI program, under the same guards as an engine.
+
+use super::imports::PROCESS;
+use super::instance::{Guest, Metered};
+use super::{Command, Session, Stop};
+use crate::error::{Error, Result};
+use crate::text::digest;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
+};
+use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
+use wasm_encoder::{ImportSection, Module, RawSection};
+use wasmparser::{Parser, Payload};
+
+/// No limit covers compiling, so its input is capped.
+const MAX_SIZE: usize = 32 << 20;
+const CACHE_LIMIT: u64 = 512 << 20;
+
+pub(super) async fn run(session: &Arc<Session>, path: &Path, command: Command) -> Result<i32, Stop> {
+    let wasm = session
+        .files
+        .read(path, MAX_SIZE + 1)
+        .map_err(|e| Stop::Crash(std::io::Error::from(e).to_string()))?;
+    if wasm.len() > MAX_SIZE {
+        return Err(Stop::Crash(format!(
+            "{} is larger than the limit of {} MiB",
+            path.display(),
+            MAX_SIZE >> 20
+        )));
+    }
+    let interpreters = session.interpreters.clone();
+    let compile = move || {
+        let engines = &interpreters.engines;
+        let component = engines.compiled(&format!("programs/{}", digest([&wasm])), || {
+            engines.cache.trim("programs", CACHE_LIMIT);
+            as_component(&wasm)
+                .map_err(|error| Error::Unsupported(format!("it is not a WASI program: {error:#}")))
+        })?;
+        interpreters.linker()?.instantiate_pre(&component).map_err(Error::engine)
+    };
+    // A script could write any number of programs, so only the first is compiled off the clock.
+    let code = match command.depth {
+        0 => session.prepare(compile).await?,
+        _ => tokio::task::spawn_blocking(compile)
+            .await
+            .map_err(Error::engine)
+            .flatten()
+            .map_err(|e| Stop::Crash(e.to_string()))?,
+    };
+
+    let mut store = Metered(Guest::store(code.engine())?);
+    Guest::start(&mut store.0, session, &command)?;
+    // Such a program knows no working folder but the preopen `.`, which its libc confuses with `/`.
+    let tops = session.files.mounts.iter().filter_map(|mount| mount.at.iter().nth(1)).chain(["dev".as_ref()]);
+    let mut preopens: Vec<(String, PathBuf)> = vec![(".".into(), command.cwd.into())];
+    preopens.extend(tops.map(|top| Path::new("/").join(top)).map(|top| (top.to_string_lossy().into(), top)));
+    store.0.data_mut().set_preopens(preopens);
+
+    let program = wasmtime_wasi::p2::bindings::CommandPre::new(code)?.instantiate_async(&mut store.0).await?;
+    Ok(i32::from(program.wasi_cli_run().call_run(&mut store.0).await?.is_err()))
+}
+
+/// Core modules are adapted, because wasmtime's own preview-1 support would bypass our files.
+fn as_component(wasm: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    if Parser::is_component(wasm) {
+        return Ok(wasm.into());
+    }
+    let mut module = with_our_exit(wasm)?;
+    let mut resolve = wit_parser::Resolve::default();
+    let wit = "package skillcell:skills@0.1.0; interface process { exit: func(code: s32); } world program { import process; }";
+    let package = resolve.push_str("exit.wit", wit)?;
+    let world = resolve.select_world(&[package], None)?;
+    wit_component::embed_component_metadata(
+        &mut module,
+        &resolve,
+        world,
+        wit_component::StringEncoding::UTF8,
+    )?;
+    let mut encoder = wit_component::ComponentEncoder::default()
+        .validate(true)
+        .module(&module)?
+        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?;
+    Ok(encoder.encode()?)
+}
+
+/// The adapter's `proc_exit` turns every failure into 1, so that import is pointed at ours.
+fn with_our_exit(wasm: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let mut module = Module::new();
+    for payload in Parser::new(0).parse_all(wasm) {
+        match payload? {
+            Payload::ImportSection(imports) => {
+                let mut section = ImportSection::new();
+                for import in imports.into_imports() {
+                    let import = import?;
+                    let (from, name) = match (import.module, import.name) {
+                        (WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, "proc_exit") => (PROCESS, "exit"),
+                        other => other,
+                    };
+                    section.import(from, name, RoundtripReencoder.entity_type(import.ty)?);
+                }
+                module.section(&section);
+            }
+            other => {
+                if let Some((id, range)) = other.as_section() {
+                    module.section(&RawSection { id, data: wasm.get(range).ok_or("it is cut short")? });
+                }
+            }
+        }
+    }
+    Ok(module.finish())
+}

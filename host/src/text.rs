@@ -1,0 +1,47 @@
+//! Small text helpers that several layers share.
+
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+
+/// Untrusted text made safe for a terminal: control and direction codes become visible escapes.
+/// Newlines and tabs stay.
+#[cfg(feature = "cli")]
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut shown = String::new();
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_unsafe(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown.into()
+}
+
+/// One word of a command that a user may paste into a shell.
+pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or_else(|_| word.escape_default().to_string().into())
+}
+
+/// A name for the cache entry that depends on exactly these parts.
+pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hex(&hasher.finalize()[..16])
+}
+
+/// 64 bits that nobody can guess.
+pub(crate) fn random_name() -> String {
+    hex(&getrandom::u64().expect("the system has a random source").to_le_bytes())
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
+}
