@@ -10,6 +10,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A root, a skill or one of its files could not be found or read.
+    #[error(transparent)]
+    Catalog(#[from] crate::catalog::CatalogError),
+    /// The MCP server could not start, or its client broke the protocol.
+    #[cfg(feature = "mcp")]
+    #[error("{0}")]
+    Mcp(String),
     /// A policy setting is malformed, or cannot be honoured.
     #[error("{0}")]
     Policy(String),

@@ -8,6 +8,7 @@
 #![warn(missing_docs)]
 
 mod cache;
+pub mod catalog;
 mod engines;
 mod error;
 pub mod policy;
@@ -16,10 +17,14 @@ pub mod run;
 mod runtime;
 mod sandbox;
 mod text;
+pub mod tools;
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 
+pub use catalog::{Catalog, Skill};
 pub use error::{Error, Result};
 pub use policy::Policy;
 pub use report::{Outcome, Report};

@@ -185,7 +185,7 @@ fn from_env(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
+pub(crate) fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
     let base = from_env(variable).filter(|path| path.is_absolute());
     Some(base.or_else(|| Some(env::home_dir()?.join(under_home)))?.join("skillcell"))
 }

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 
 /// Untrusted text made safe for a terminal: control and direction codes become visible escapes.
 /// Newlines and tabs stay.
-#[cfg(feature = "cli")]
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')

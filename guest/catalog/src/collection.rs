@@ -7,8 +7,8 @@ use crate::in_memory::{File, Found, GuestCollection, Listing, Options, Root};
 use crate::order::sorted;
 use crate::search::Index;
 use crate::steps::{
-    BundledFile, Candidate, Diagnostic, Document, Entry, GuestIndex, Instructions, Prompt,
-    PromptFormat, Selection, Skill,
+    BundledFile, Candidate, Diagnostic, Document, Entry, GuestIndex, Instructions, Prompt, PromptFormat,
+    Selection, Skill,
 };
 use crate::text::quoted;
 use crate::{fields, instructions, names, paths, precedence, prompt, tree};
@@ -49,32 +49,15 @@ impl GuestCollection for Collection {
                         root: root_index as u32,
                         depth,
                     });
-                    found.push(Some(Member {
-                        skill,
-                        root: root_index,
-                        file: index as usize,
-                    }));
+                    found.push(Some(Member { skill, root: root_index, file: index as usize }));
                 }
             }
         }
-        let selection = Selection {
-            only: options.only,
-            except: options.except,
-            unique: options.strict,
-        };
+        let selection = Selection { only: options.only, except: options.except, unique: options.strict };
         let resolution = precedence::resolve(&candidates, &selection);
         diagnostics.extend(resolution.diagnostics);
-        let members = resolution
-            .winners
-            .iter()
-            .filter_map(|&winner| found[winner as usize].take())
-            .collect();
-        Self {
-            roots,
-            members,
-            diagnostics,
-            index: OnceCell::new(),
-        }
+        let members = resolution.winners.iter().filter_map(|&winner| found[winner as usize].take()).collect();
+        Self { roots, members, diagnostics, index: OnceCell::new() }
     }
 
     fn skills(&self) -> Vec<Listing> {
@@ -102,13 +85,8 @@ impl GuestCollection for Collection {
             tools: Vec::new(),
         };
         // The strongest root first, since the budget leaves out skills from the end.
-        let order = sorted(self.members.len(), &|a, b| {
-            self.members[a].root.cmp(&self.members[b].root)
-        });
-        let skills = order
-            .into_iter()
-            .map(|index| &self.members[index].skill)
-            .filter(|skill| !skill.hidden);
+        let order = sorted(self.members.len(), &|a, b| self.members[a].root.cmp(&self.members[b].root));
+        let skills = order.into_iter().map(|index| &self.members[index].skill).filter(|skill| !skill.hidden);
         prompt::render(&skills.map(entry).collect::<Vec<_>>(), format, budget)
     }
 
@@ -119,13 +97,9 @@ impl GuestCollection for Collection {
             description: skill.description.clone(),
             keywords: skill.keywords.clone(),
         };
-        let index = self
-            .index
-            .get_or_init(|| GuestIndex::new(visible.iter().map(document).collect()));
-        let hits = index
-            .search(query, limit)
-            .into_iter()
-            .map(|hit| (visible[hit.document as usize], hit.score));
+        let index = self.index.get_or_init(|| GuestIndex::new(visible.iter().map(document).collect()));
+        let hits =
+            index.search(query, limit).into_iter().map(|hit| (visible[hit.document as usize], hit.score));
         hits.map(|(skill, score)| Found {
             name: skill.name.clone(),
             description: skill.description.clone(),
@@ -145,9 +119,7 @@ impl GuestCollection for Collection {
         let folder = self.folder(member);
         // A relative folder cannot be told from a subfolder, so the path as given is tried first.
         let relative = paths::locate(&folder, &path)?;
-        let in_folder = relative
-            .strip_prefix(folder.as_str())
-            .and_then(|rest| rest.strip_prefix('/'));
+        let in_folder = relative.strip_prefix(folder.as_str()).and_then(|rest| rest.strip_prefix('/'));
         let find = |wanted: &str| self.files(member).find(|(path, _)| *path == wanted);
         match find(&relative).or_else(|| find(in_folder?)) {
             Some((_, content)) => Ok(content.into()),
@@ -162,32 +134,22 @@ impl GuestCollection for Collection {
 
 impl Collection {
     fn visible(&self) -> impl Iterator<Item = &Skill> {
-        self.members
-            .iter()
-            .map(|member| &member.skill)
-            .filter(|skill| !skill.hidden)
+        self.members.iter().map(|member| &member.skill).filter(|skill| !skill.hidden)
     }
 
     fn member(&self, name: &str) -> Result<&Member, String> {
-        match self
-            .members
-            .binary_search_by(|member| member.skill.name.as_str().cmp(name))
-        {
+        match self.members.binary_search_by(|member| member.skill.name.as_str().cmp(name)) {
             Ok(index) => Ok(&self.members[index]),
-            Err(_) => Err(missing(
-                "no skill is called",
-                name,
-                &mut self.visible().map(|skill| skill.name.as_str()),
-            )),
+            Err(_) => {
+                Err(missing("no skill is called", name, &mut self.visible().map(|skill| skill.name.as_str())))
+            }
         }
     }
 
     fn folder(&self, member: &Member) -> String {
         let root = &self.roots[member.root];
         let path = join(&root.path, &root.files[member.file].path);
-        path.rsplit_once('/')
-            .map_or(".", |(folder, _)| folder)
-            .into()
+        path.rsplit_once('/').map_or(".", |(folder, _)| folder).into()
     }
 
     /// The skill's files, by their paths within it.
@@ -195,19 +157,13 @@ impl Collection {
         let files = &self.roots[member.root].files;
         let folder = tree::split(&files[member.file].path).0;
         let from_folder = files[files.partition_point(|file| file.path.as_str() < folder)..].iter();
-        from_folder
-            .map_while(move |file| Some((file.path.strip_prefix(folder)?, file.content.as_slice())))
+        from_folder.map_while(move |file| Some((file.path.strip_prefix(folder)?, file.content.as_slice())))
     }
 
     fn bundled(&self, member: &Member) -> Vec<BundledFile> {
-        let kept = self
-            .files(member)
-            .filter(|(path, _)| !tree::is_ignored(path));
-        kept.map(|(path, content)| BundledFile {
-            path: path.into(),
-            shebang: content.starts_with(b"#!"),
-        })
-        .collect()
+        let kept = self.files(member).filter(|(path, _)| !tree::is_ignored(path));
+        kept.map(|(path, content)| BundledFile { path: path.into(), shebang: content.starts_with(b"#!") })
+            .collect()
     }
 }
 
@@ -226,20 +182,12 @@ fn sort_files(files: &mut Vec<File>) {
 }
 
 fn join(root: &str, path: &str) -> String {
-    if root.is_empty() {
-        path.into()
-    } else {
-        [root.trim_end_matches('/'), "/", path].concat()
-    }
+    if root.is_empty() { path.into() } else { [root.trim_end_matches('/'), "/", path].concat() }
 }
 
 fn missing(what: &str, wanted: &str, choices: &mut dyn Iterator<Item = &str>) -> String {
     match names::nearest(wanted, choices) {
-        Some(choice) => format!(
-            "{what} {}; did you mean {}?",
-            quoted(wanted),
-            quoted(choice)
-        ),
+        Some(choice) => format!("{what} {}; did you mean {}?", quoted(wanted), quoted(choice)),
         None => format!("{what} {}", quoted(wanted)),
     }
 }

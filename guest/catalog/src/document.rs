@@ -12,10 +12,7 @@ const MAX_FRONTMATTER_BYTES: usize = 64 << 10;
 /// The text, with `\n` for every line ending and without a byte-order mark.
 pub(crate) fn decode(content: &[u8]) -> Result<Cow<'_, str>, Problem> {
     if content.len() > MAX_FILE_BYTES {
-        let message = format!(
-            "the file is larger than the limit of {} MiB",
-            MAX_FILE_BYTES >> 20
-        );
+        let message = format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Problem::new(
             Rule::FileTooLarge,
             None,
@@ -28,20 +25,12 @@ pub(crate) fn decode(content: &[u8]) -> Result<Cow<'_, str>, Problem> {
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest)?,
     };
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace("\r", "\n").into()
-    } else {
-        text
-    })
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace("\r", "\n").into() } else { text })
 }
 
 fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     str::from_utf8(bytes).map(Cow::from).map_err(|error| {
-        let line = bytes[..error.valid_up_to()]
-            .iter()
-            .filter(|&&byte| byte == b'\n')
-            .count()
-            + 1;
+        let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
         undecodable("UTF-8", Some(Place::line(line)))
     })
 }
@@ -50,18 +39,12 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Pr
     let (pairs, odd) = bytes.as_chunks();
     let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
     let text = String::from_utf16(&units).ok().filter(|_| odd.is_empty());
-    text.map(Cow::from)
-        .ok_or_else(|| undecodable("UTF-16", None))
+    text.map(Cow::from).ok_or_else(|| undecodable("UTF-16", None))
 }
 
 fn undecodable(encoding: &str, place: Option<Place>) -> Problem {
     let message = format!("the text cannot be decoded: it is not valid {encoding}");
-    Problem::new(
-        Rule::Encoding,
-        place,
-        &message,
-        "save the file with the UTF-8 encoding",
-    )
+    Problem::new(Rule::Encoding, place, &message, "save the file with the UTF-8 encoding")
 }
 
 pub(crate) struct Document<'a> {
@@ -95,12 +78,7 @@ pub(crate) fn split(text: &str) -> Result<Document<'_>, Problem> {
     for line in rest.split_inclusive('\n') {
         if is_fence(line) || line.trim_end() == "..." {
             let (yaml, body) = (&rest[..length], &rest[length + line.len()..]);
-            return Ok(Document {
-                yaml,
-                fence_line,
-                misplaced: !preamble.is_empty(),
-                body,
-            });
+            return Ok(Document { yaml, fence_line, misplaced: !preamble.is_empty(), body });
         }
         length += line.len();
         if length > MAX_FRONTMATTER_BYTES {
@@ -132,10 +110,7 @@ fn is_fence(line: &str) -> bool {
 fn skip_preamble(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
-        match text
-            .strip_prefix("<!--")
-            .and_then(|comment| comment.split_once("-->"))
-        {
+        match text.strip_prefix("<!--").and_then(|comment| comment.split_once("-->")) {
             Some((_, rest)) => text = rest,
             None => return text,
         }

@@ -12,14 +12,7 @@ use crate::{json, names, tree};
 
 pub(crate) const MAX_DESCRIPTION: usize = 1024;
 pub(crate) const MAX_COMPATIBILITY: usize = 500;
-const SPECIFIED: [&str; 6] = [
-    "name",
-    "description",
-    "license",
-    "compatibility",
-    "metadata",
-    "allowed-tools",
-];
+const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
 /// Fields that authors use to say when a skill applies.
 const SEARCHED: [&str; 4] = ["tags", "keywords", "triggers", "when-to-use"];
 const SEARCHED_BODY_BYTES: usize = 1000;
@@ -28,10 +21,9 @@ pub(crate) fn parse(path: &str, folder: Option<&str>, content: &[u8], strict: bo
     let (text, undecodable) = match document::decode(content) {
         Ok(text) => (text, None),
         // Only so that the diagnostic can show its line.
-        Err(problem) => (
-            String::from_utf8_lossy(&content[..content.len().min(document::MAX_FILE_BYTES)]),
-            Some(problem),
-        ),
+        Err(problem) => {
+            (String::from_utf8_lossy(&content[..content.len().min(document::MAX_FILE_BYTES)]), Some(problem))
+        }
     };
     let mut problems = Problems::new(path, &text, strict);
     check_file_name(path, &mut problems);
@@ -42,10 +34,7 @@ pub(crate) fn parse(path: &str, folder: Option<&str>, content: &[u8], strict: bo
             None
         }
     };
-    Parsed {
-        skill,
-        diagnostics: problems.diagnostics,
-    }
+    Parsed { skill, diagnostics: problems.diagnostics }
 }
 
 fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Skill, Problem> {
@@ -56,11 +45,10 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
     check_optional_fields(&frontmatter, problems);
     let description = description(&frontmatter, &document, problems)?;
     let is_set = |field: &Field| {
-        field.value.as_text().is_some_and(|text| {
-            ["true", "yes", "on", "1"]
-                .iter()
-                .any(|word| text.eq_ignore_ascii_case(word))
-        })
+        field
+            .value
+            .as_text()
+            .is_some_and(|text| ["true", "yes", "on", "1"].iter().any(|word| text.eq_ignore_ascii_case(word)))
     };
     Ok(Skill {
         name,
@@ -70,9 +58,7 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
             .get("allowed-tools")
             .map(|field| allowed_tools(&field.value))
             .unwrap_or_default(),
-        hidden: frontmatter
-            .get("disable-model-invocation")
-            .is_some_and(is_set),
+        hidden: frontmatter.get("disable-model-invocation").is_some_and(is_set),
         keywords: keywords(&frontmatter, document.body),
     })
 }
@@ -80,16 +66,8 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
 fn check_file_name(path: &str, problems: &mut Problems) {
     let file_name = tree::split(path).1;
     if tree::is_skill_file(file_name) && file_name != tree::SKILL_FILE {
-        let message = format!(
-            "other programs may not find a file called {}",
-            quoted(file_name)
-        );
-        problems.warning(Problem::new(
-            Rule::FileName,
-            None,
-            &message,
-            "rename it to SKILL.md",
-        ));
+        let message = format!("other programs may not find a file called {}", quoted(file_name));
+        problems.warning(Problem::new(Rule::FileName, None, &message, "rename it to SKILL.md"));
     }
 }
 
@@ -106,30 +84,14 @@ fn required<'a>(
     Some((field, field.value.as_text()?.trim())).filter(|(_, text)| !text.is_empty())
 }
 
-fn name(
-    frontmatter: &Frontmatter,
-    folder: Option<&str>,
-    fence: Place,
-    problems: &mut Problems,
-) -> String {
+fn name(frontmatter: &Frontmatter, folder: Option<&str>, fence: Place, problems: &mut Problems) -> String {
     let path = problems.path;
     // A SKILL.md at the top of an archive has no folder, so it is named after the archive.
-    let archive = || {
-        path.rsplit('/')
-            .nth(1)
-            .map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem))
-    };
-    let fallback = || {
-        folder
-            .or_else(archive)
-            .and_then(names::slug)
-            .unwrap_or_else(|| "skill".into())
-    };
+    let archive = || path.rsplit('/').nth(1).map(|name| name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    let fallback = || folder.or_else(archive).and_then(names::slug).unwrap_or_else(|| "skill".into());
     let Some((field, declared)) = required(frontmatter, "name", problems) else {
         let name = fallback();
-        let place = frontmatter
-            .get("name")
-            .map_or(fence, |field| field.key_place);
+        let place = frontmatter.get("name").map_or(fence, |field| field.key_place);
         problems.violation(Problem::new(
             Rule::MissingName,
             Some(place),
@@ -149,22 +111,11 @@ fn name(
             &format!("write `name: {name}`"),
         ));
     }
-    check_length(
-        field,
-        &declared,
-        names::MAX_CHARACTERS,
-        Rule::NameTooLong,
-        problems,
-    );
-    if let Some(folder) = folder
-        .map(names::canonical)
-        .filter(|folder| *folder != declared && *folder != name)
+    check_length(field, &declared, names::MAX_CHARACTERS, Rule::NameTooLong, problems);
+    if let Some(folder) = folder.map(names::canonical).filter(|folder| *folder != declared && *folder != name)
     {
-        let message = format!(
-            "the name {} differs from the folder's, {}",
-            quoted(&declared),
-            quoted(&folder)
-        );
+        let message =
+            format!("the name {} differs from the folder's, {}", quoted(&declared), quoted(&folder));
         problems.violation(Problem::new(
             Rule::FolderMismatch,
             place,
@@ -192,29 +143,16 @@ fn description(
             "add `description:` with what the skill does and when to use it",
         ));
     };
-    check_length(
-        field,
-        description,
-        MAX_DESCRIPTION,
-        Rule::DescriptionTooLong,
-        problems,
-    );
+    check_length(field, description, MAX_DESCRIPTION, Rule::DescriptionTooLong, problems);
     // `# note` is a comment on purpose; `#12` or `#general` is the rest of a sentence.
     if matches!(field.value, Value::Plain(_))
-        && let Some(line) = document.yaml.lines().nth(
-            field
-                .value_place
-                .line
-                .saturating_sub(document.fence_line + 1),
-        )
+        && let Some(line) =
+            document.yaml.lines().nth(field.value_place.line.saturating_sub(document.fence_line + 1))
         && line.contains('#')
         && let Some((kept, lost)) = line.split_once(" #")
         && lost.starts_with(|c: char| !c.is_whitespace())
     {
-        let place = Place {
-            line: field.value_place.line,
-            column: kept.chars().count() + 1,
-        };
+        let place = Place { line: field.value_place.line, column: kept.chars().count() + 1 };
         let message = "YAML reads this `#` as a comment, so the description ends before it";
         problems.warning(Problem::new(
             Rule::DescriptionCut,
@@ -229,10 +167,7 @@ fn description(
 fn check_length(field: &Field, text: &str, limit: usize, rule: Rule, problems: &mut Problems) {
     if text::head(text, limit).len() < text.len() {
         let length = text.chars().count();
-        let message = format!(
-            "{} has {length} characters, and the limit is {limit}",
-            quoted(&field.key)
-        );
+        let message = format!("{} has {length} characters, and the limit is {limit}", quoted(&field.key));
         problems.violation(Problem::new(
             rule,
             Some(field.value_place),
@@ -244,37 +179,21 @@ fn check_length(field: &Field, text: &str, limit: usize, rule: Rule, problems: &
 
 fn check_optional_fields(frontmatter: &Frontmatter, problems: &mut Problems) {
     let wrong_type = |field: &Field, expected: &str| {
-        let message = format!(
-            "the specification wants {} to be {expected}",
-            quoted(&field.key)
-        );
-        Problem::new(
-            Rule::FieldType,
-            Some(field.key_place),
-            &message,
-            &format!("write it as {expected}"),
-        )
+        let message = format!("the specification wants {} to be {expected}", quoted(&field.key));
+        Problem::new(Rule::FieldType, Some(field.key_place), &message, &format!("write it as {expected}"))
     };
     for field in &frontmatter.fields {
         match (field.key.as_str(), &field.value, field.value.as_text()) {
-            ("compatibility", _, Some(text)) => check_length(
-                field,
-                text,
-                MAX_COMPATIBILITY,
-                Rule::CompatibilityTooLong,
-                problems,
-            ),
+            ("compatibility", _, Some(text)) => {
+                check_length(field, text, MAX_COMPATIBILITY, Rule::CompatibilityTooLong, problems)
+            }
             // Most public skills have such fields, and they do no harm.
             _ if !problems.is_strict() => {}
             ("compatibility", _, None) => problems.violation(wrong_type(field, "one string")),
-            ("license" | "allowed-tools", _, None) => {
-                problems.warning(wrong_type(field, "one string"))
-            }
+            ("license" | "allowed-tools", _, None) => problems.warning(wrong_type(field, "one string")),
             ("metadata", Value::Map(fields), _)
                 if fields.iter().all(|field| field.value.as_text().is_some()) => {}
-            ("metadata", ..) => {
-                problems.warning(wrong_type(field, "a mapping of strings to strings"))
-            }
+            ("metadata", ..) => problems.warning(wrong_type(field, "a mapping of strings to strings")),
             (key, ..) if !SPECIFIED.contains(&key) => problems.violation(unknown_field(field)),
             _ => {}
         }
@@ -297,10 +216,7 @@ fn allowed_tools(value: &Value) -> Vec<String> {
         Value::List(items) => items.iter().filter_map(Value::as_text).collect(),
         _ => {
             let text = value.as_text().unwrap_or_default().trim();
-            let text = text
-                .strip_prefix('[')
-                .and_then(|inner| inner.strip_suffix(']'))
-                .unwrap_or(text);
+            let text = text.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(text);
             let mut depth = 0_usize;
             let is_separator = |c: char| {
                 match c {
@@ -313,12 +229,7 @@ fn allowed_tools(value: &Value) -> Vec<String> {
             text.split(is_separator).collect()
         }
     };
-    tools
-        .into_iter()
-        .map(str::trim)
-        .filter(|tool| !tool.is_empty())
-        .map(String::from)
-        .collect()
+    tools.into_iter().map(str::trim).filter(|tool| !tool.is_empty()).map(String::from).collect()
 }
 
 fn keywords(frontmatter: &Frontmatter, body: &str) -> String {
@@ -328,12 +239,7 @@ fn keywords(frontmatter: &Frontmatter, body: &str) -> String {
             Value::List(items) => items,
             value => core::slice::from_ref(value),
         };
-        keywords.extend(
-            values
-                .iter()
-                .filter_map(Value::as_text)
-                .flat_map(|text| ["\n", text]),
-        );
+        keywords.extend(values.iter().filter_map(Value::as_text).flat_map(|text| ["\n", text]));
     }
     keywords
 }

@@ -19,18 +19,10 @@ impl Frontmatter {
     /// The field of this name; failing that, one spelled with other capitals or with underscores.
     pub(crate) fn get(&self, key: &str) -> Option<&Field> {
         let fold = |byte: u8| {
-            if byte == b'_' {
-                b'-'
-            } else {
-                byte.to_ascii_lowercase()
-            }
+            if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() }
         };
         let exact = self.fields.iter().find(|field| field.key == key);
-        exact.or_else(|| {
-            self.fields
-                .iter()
-                .find(|field| field.key.bytes().map(fold).eq(key.bytes()))
-        })
+        exact.or_else(|| self.fields.iter().find(|field| field.key.bytes().map(fold).eq(key.bytes())))
     }
 }
 
@@ -52,15 +44,10 @@ pub(crate) fn read(document: &Document, problems: &mut Problems) -> Result<Front
         match repair::fields(&mut reader, document.yaml, first_line) {
             Ok(Value::Map(fields)) if fields.is_empty() => {}
             repaired => {
-                let no_space = Failure::Syntax(
-                    Place::line(first_line),
-                    "a colon needs a space after it".into(),
-                );
-                problems.violation(describe(
-                    core::mem::replace(&mut root, repaired)
-                        .err()
-                        .unwrap_or(no_space),
-                ));
+                let no_space =
+                    Failure::Syntax(Place::line(first_line), "a colon needs a space after it".into());
+                problems
+                    .violation(describe(core::mem::replace(&mut root, repaired).err().unwrap_or(no_space)));
                 portable = false;
             }
         }
@@ -74,51 +61,31 @@ pub(crate) fn read(document: &Document, problems: &mut Problems) -> Result<Front
         ));
     };
     for (key, place) in &reader.replaced {
-        let message = format!(
-            "{} is set more than once; the last value counts",
-            quoted(key)
-        );
-        problems.violation(Problem::new(
-            Rule::DuplicateKey,
-            Some(*place),
-            &message,
-            "keep one of them",
-        ));
+        let message = format!("{} is set more than once; the last value counts", quoted(key));
+        problems.violation(Problem::new(Rule::DuplicateKey, Some(*place), &message, "keep one of them"));
     }
     for field in &mut fields {
-        let is_text_field = ["name", "description"]
-            .iter()
-            .any(|key| field.key.eq_ignore_ascii_case(key));
+        let is_text_field = ["name", "description"].iter().any(|key| field.key.eq_ignore_ascii_case(key));
         if is_text_field && field.value.as_text().is_none() {
             take_literally(field, document, problems);
             portable = false;
         }
     }
-    Ok(Frontmatter {
-        fields,
-        portable: portable && reader.replaced.is_empty() && !reader.exotic,
-    })
+    Ok(Frontmatter { fields, portable: portable && reader.replaced.is_empty() && !reader.exotic })
 }
 
 /// Text such as `[beta]`, or a colon on a line of its own, is valid YAML that means something else.
 fn take_literally(field: &mut Field, document: &Document, problems: &mut Problems) {
     let skipped = field.key_place.line - document.fence_line - 1;
     let lines: Vec<&str> = document.yaml.lines().skip(skipped).collect();
-    let message = format!(
-        "YAML reads {} as a list or mapping, not as text",
-        quoted(&field.key)
-    );
+    let message = format!("YAML reads {} as a list or mapping, not as text", quoted(&field.key));
     problems.violation(Problem::new(
         Rule::FieldType,
         Some(field.value_place),
         &message,
         "put the value in double quotes",
     ));
-    field.value = Value::Text(if lines.is_empty() {
-        "".into()
-    } else {
-        repair::literal_field(&lines)
-    });
+    field.value = Value::Text(if lines.is_empty() { "".into() } else { repair::literal_field(&lines) });
 }
 
 fn describe(failure: Failure) -> Problem {
@@ -132,19 +99,13 @@ fn describe(failure: Failure) -> Problem {
         Failure::TooDeep(place) => (
             Rule::YamlLimit,
             place,
-            format!(
-                "the frontmatter nests deeper than the limit of {} levels",
-                yaml::MAX_NESTING
-            ),
+            format!("the frontmatter nests deeper than the limit of {} levels", yaml::MAX_NESTING),
             "flatten it",
         ),
         Failure::TooManyAliases(place) => (
             Rule::YamlLimit,
             place,
-            format!(
-                "YAML aliases expand past the limit of {} MiB",
-                yaml::MAX_EXPANSION >> 20
-            ),
+            format!("YAML aliases expand past the limit of {} MiB", yaml::MAX_EXPANSION >> 20),
             "write the values out, or move them to a file",
         ),
     };

@@ -53,49 +53,32 @@ fn write_number(json: &mut String, text: &str) -> Option<()> {
         return None;
     }
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
-        if let Some(digits) = text
-            .strip_prefix(prefix)
-            .filter(|digits| !digits.starts_with('+'))
-        {
+        if let Some(digits) = text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+')) {
             return write!(json, "{}", u64::from_str_radix(digits, radix).ok()?).ok();
         }
     }
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
     let magnitude = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (mantissa, exponent) =
-        magnitude.split_at(magnitude.find(['e', 'E']).unwrap_or(magnitude.len()));
+    let (mantissa, exponent) = magnitude.split_at(magnitude.find(['e', 'E']).unwrap_or(magnitude.len()));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let exponent_is_small = exponent.get(1..).is_none_or(|signed| {
         let digits = signed.strip_prefix(['+', '-']).unwrap_or(signed);
         matches!(digits.len(), 1 | 2) && is_digits(digits)
     });
-    if !(is_digits(whole)
-        && is_digits(fraction)
-        && whole.len() + fraction.len() > 0
-        && exponent_is_small)
-    {
+    if !(is_digits(whole) && is_digits(fraction) && whole.len() + fraction.len() > 0 && exponent_is_small) {
         return None;
     }
     let whole = whole.trim_start_matches('0');
     let sign = if text.starts_with('-') { "-" } else { "" };
     let point = if fraction.is_empty() { "" } else { "." };
-    json.extend([
-        sign,
-        if whole.is_empty() { "0" } else { whole },
-        point,
-        fraction,
-        exponent,
-    ]);
+    json.extend([sign, if whole.is_empty() { "0" } else { whole }, point, fraction, exponent]);
     Some(())
 }
 
 /// Also escapes what YAML does not allow in a quoted string, so that the result is valid in both.
 pub(crate) fn write_string(json: &mut String, text: &str) {
     json.push('"');
-    if text
-        .bytes()
-        .all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\')
-    {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
         json.push_str(text);
     } else {
         for c in text.chars() {
@@ -103,10 +86,7 @@ pub(crate) fn write_string(json: &mut String, text: &str) {
                 '"' | '\\' => json.extend(['\\', c]),
                 '\n' => json.push_str("\\n"),
                 _ if c.is_control()
-                    || matches!(
-                        c,
-                        '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}'
-                    ) =>
+                    || matches!(c, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}') =>
                 {
                     _ = write!(json, "\\u{:04x}", c as u32);
                 }

@@ -53,20 +53,12 @@ impl steps::Guest for Component {
 
     fn parse(sources: Vec<steps::Source>, strict: bool) -> Vec<steps::Parsed> {
         let parse = |source: &steps::Source| {
-            fields::parse(
-                &source.path,
-                source.folder_name.as_deref(),
-                &source.content,
-                strict,
-            )
+            fields::parse(&source.path, source.folder_name.as_deref(), &source.content, strict)
         };
         sources.iter().map(parse).collect()
     }
 
-    fn resolve(
-        candidates: Vec<steps::Candidate>,
-        selection: steps::Selection,
-    ) -> steps::Resolution {
+    fn resolve(candidates: Vec<steps::Candidate>, selection: steps::Selection) -> steps::Resolution {
         precedence::resolve(&candidates, &selection)
     }
 

@@ -50,11 +50,7 @@ pub(crate) fn slug(text: &str) -> Option<String> {
             slug.push('-');
         }
     }
-    slug.truncate(
-        text::head(&slug, MAX_CHARACTERS)
-            .trim_end_matches('-')
-            .len(),
-    );
+    slug.truncate(text::head(&slug, MAX_CHARACTERS).trim_end_matches('-').len());
     (!slug.is_empty()).then_some(slug)
 }
 
@@ -77,16 +73,9 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
 }
 
 /// The name or path among `choices` that `wanted` most likely meant.
-pub(crate) fn nearest<'a>(
-    wanted: &str,
-    choices: &mut dyn Iterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let fold = |text: &str| -> Vec<u8> {
-        text.bytes()
-            .take(200)
-            .map(|byte| byte.to_ascii_lowercase())
-            .collect()
-    };
+pub(crate) fn nearest<'a>(wanted: &str, choices: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
+    let fold =
+        |text: &str| -> Vec<u8> { text.bytes().take(200).map(|byte| byte.to_ascii_lowercase()).collect() };
     let last_part = |path| str::rsplit(path, ['/', '\\']).next().unwrap_or_default();
     let (whole, file_name) = (fold(wanted), fold(last_part(wanted)));
     let mut best = None;
@@ -95,13 +84,8 @@ pub(crate) fn nearest<'a>(
         let folded = fold(choice);
         let mut cost = distance(&whole, &folded);
         if choice.contains('/') {
-            cost = cost.min(
-                distance(
-                    &file_name,
-                    &fold(choice.rsplit('/').next().unwrap_or_default()),
-                ) * 2
-                    + 1,
-            );
+            cost =
+                cost.min(distance(&file_name, &fold(choice.rsplit('/').next().unwrap_or_default())) * 2 + 1);
         }
         if whole.len() >= 3 && folded.windows(whole.len()).any(|part| part == whole) {
             cost = cost.min(whole.len() / 2);
@@ -119,9 +103,7 @@ fn distance(a: &[u8], b: &[u8]) -> usize {
     for (i, x) in a.iter().enumerate() {
         let mut diagonal = core::mem::replace(&mut row[0], i + 1);
         for (j, y) in b.iter().enumerate() {
-            let cost = (diagonal + usize::from(x != y))
-                .min(row[j] + 1)
-                .min(row[j + 1] + 1);
+            let cost = (diagonal + usize::from(x != y)).min(row[j] + 1).min(row[j + 1] + 1);
             diagonal = core::mem::replace(&mut row[j + 1], cost);
         }
     }

@@ -50,18 +50,15 @@ pub(crate) fn fill_placeholders(text: &str, folder: &str) -> String {
 
 fn placeholder_length(text: &str) -> Option<usize> {
     let goes_on = |placeholder: &str, rest: &str| {
-        !placeholder.ends_with('}')
-            && rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        !placeholder.ends_with('}') && rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
     };
-    let always = PLACEHOLDERS.iter().find(|placeholder| {
-        text.strip_prefix(**placeholder)
-            .is_some_and(|rest| !goes_on(placeholder, rest))
-    });
+    let always = PLACEHOLDERS
+        .iter()
+        .find(|placeholder| text.strip_prefix(**placeholder).is_some_and(|rest| !goes_on(placeholder, rest)));
     let in_path = || {
-        PATH_PLACEHOLDERS.iter().find(|placeholder| {
-            text.strip_prefix(**placeholder)
-                .is_some_and(|rest| rest.starts_with('/'))
-        })
+        PATH_PLACEHOLDERS
+            .iter()
+            .find(|placeholder| text.strip_prefix(**placeholder).is_some_and(|rest| rest.starts_with('/')))
     };
     always.or_else(in_path).map(|placeholder| placeholder.len())
 }
@@ -69,24 +66,17 @@ fn placeholder_length(text: &str) -> Option<usize> {
 pub(crate) fn locate(folder: &str, path: &str) -> Result<String, String> {
     let after_folder = match placeholder_length(path) {
         Some(length) => Some(&path[length..]),
-        None => path
-            .strip_prefix(folder)
-            .filter(|_| folder.starts_with('/')),
+        None => path.strip_prefix(folder).filter(|_| folder.starts_with('/')),
     };
     let relative = match after_folder {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => rest,
         _ if path.starts_with('/') => {
-            return Err(format!(
-                "{} is outside the skill; give a path relative to its folder",
-                quoted(path)
-            ));
+            return Err(format!("{} is outside the skill; give a path relative to its folder", quoted(path)));
         }
         _ => path,
     };
     let mut kept = Vec::new();
-    let mut parts = relative
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."));
+    let mut parts = relative.split('/').filter(|part| !matches!(*part, "" | "."));
     while let Some(part) = parts.next() {
         if part != ".." {
             kept.push(part);

@@ -16,22 +16,13 @@ fn trap(_: &core::panic::PanicInfo) -> ! {
 
 /// How the host allocates the arguments of a call.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cabi_realloc(
-    old: *mut u8,
-    old_size: usize,
-    align: usize,
-    size: usize,
-) -> *mut u8 {
+unsafe extern "C" fn cabi_realloc(old: *mut u8, old_size: usize, align: usize, size: usize) -> *mut u8 {
     // SAFETY: the canonical ABI passes a valid alignment, and a block from an earlier call or none.
     let block = unsafe {
         match (old_size, size) {
             (0, 0) => return core::ptr::without_provenance_mut(align),
             (0, _) => alloc(Layout::from_size_align_unchecked(size, align)),
-            _ => realloc(
-                old,
-                Layout::from_size_align_unchecked(old_size, align),
-                size,
-            ),
+            _ => realloc(old, Layout::from_size_align_unchecked(old_size, align), size),
         }
     };
     assert!(!block.is_null());

@@ -10,21 +10,11 @@ use crate::text::{one_line, quoted};
 pub(crate) fn resolve(candidates: &[Candidate], selection: &Selection) -> Resolution {
     let rank = |index: usize| {
         let candidate = &candidates[index];
-        (
-            &candidate.name,
-            candidate.root,
-            candidate.depth,
-            &candidate.path,
-        )
+        (&candidate.name, candidate.root, candidate.depth, &candidate.path)
     };
-    let any_matches = |patterns: &[String], name: &str| {
-        patterns.iter().any(|pattern| names::matches(pattern, name))
-    };
-    let severity = if selection.unique {
-        Severity::Error
-    } else {
-        Severity::Warning
-    };
+    let any_matches =
+        |patterns: &[String], name: &str| patterns.iter().any(|pattern| names::matches(pattern, name));
+    let severity = if selection.unique { Severity::Error } else { Severity::Warning };
     let mut winners: Vec<u32> = Vec::new();
     let mut diagnostics = Vec::new();
     for index in sorted(candidates.len(), &|a, b| rank(a).cmp(&rank(b))) {
@@ -50,19 +40,13 @@ pub(crate) fn resolve(candidates: &[Candidate], selection: &Selection) -> Resolu
         }
     }
     let known = || candidates.iter().map(|candidate| candidate.name.as_str());
-    for pattern in selection
-        .only
-        .iter()
-        .filter(|pattern| !known().any(|name| names::matches(pattern, name)))
+    for pattern in selection.only.iter().filter(|pattern| !known().any(|name| names::matches(pattern, name)))
     {
         diagnostics.push(Diagnostic {
             path: String::new(),
             severity: Severity::Error,
             rule: Rule::UnknownSkill,
-            message: format!(
-                "no skill matches {}, which was to be included",
-                quoted(pattern)
-            ),
+            message: format!("no skill matches {}, which was to be included", quoted(pattern)),
             fix: match names::nearest(pattern, &mut known()) {
                 Some(name) => format!("did you mean `{name}`?"),
                 None => "check the name and the roots".into(),
@@ -70,8 +54,5 @@ pub(crate) fn resolve(candidates: &[Candidate], selection: &Selection) -> Resolu
             position: None,
         });
     }
-    Resolution {
-        winners,
-        diagnostics,
-    }
+    Resolution { winners, diagnostics }
 }

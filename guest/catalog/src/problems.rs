@@ -31,12 +31,7 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub(crate) fn new(rule: Rule, place: Option<Place>, message: &str, fix: &str) -> Self {
-        Self {
-            rule,
-            place,
-            message: message.into(),
-            fix: fix.into(),
-        }
+        Self { rule, place, message: message.into(), fix: fix.into() }
     }
 }
 
@@ -50,13 +45,7 @@ pub(crate) struct Problems<'a> {
 
 impl<'a> Problems<'a> {
     pub(crate) fn new(path: &'a str, text: &'a str, strict: bool) -> Self {
-        Self {
-            path,
-            text,
-            strict,
-            failed: false,
-            diagnostics: Vec::new(),
-        }
+        Self { path, text, strict, failed: false, diagnostics: Vec::new() }
     }
 
     pub(crate) fn is_strict(&self) -> bool {
@@ -70,14 +59,7 @@ impl<'a> Problems<'a> {
 
     /// The skill breaks the specification, and is still usable.
     pub(crate) fn violation(&mut self, problem: Problem) {
-        self.add(
-            if self.strict {
-                Severity::Error
-            } else {
-                Severity::Warning
-            },
-            problem,
-        );
+        self.add(if self.strict { Severity::Error } else { Severity::Warning }, problem);
     }
 
     /// The skill is valid, and may not be what its author meant.
@@ -107,9 +89,7 @@ impl<'a> Problems<'a> {
         Position {
             line: place.line as u32,
             column: (place.column - skipped + 1) as u32,
-            excerpt: shown
-                .map(|c| if text::is_unsafe(c) { ' ' } else { c })
-                .collect(),
+            excerpt: shown.map(|c| if text::is_unsafe(c) { ' ' } else { c }).collect(),
         }
     }
 }

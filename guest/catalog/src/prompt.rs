@@ -13,11 +13,7 @@ const LIST_HEADING: &str = "\n\nThese skills hold instructions for particular ta
 
 pub(crate) fn render(entries: &[Entry], format: PromptFormat, budget: Option<u32>) -> Prompt {
     let budget = budget.map_or(DEFAULT_BUDGET, |budget| budget as usize);
-    let mut prompt = Prompt {
-        text: String::new(),
-        omitted: 0,
-        shortened: 0,
-    };
+    let mut prompt = Prompt { text: String::new(), omitted: 0, shortened: 0 };
     if !entries.is_empty() {
         for limit in DESCRIPTION_LIMITS {
             prompt = fill(entries, format, budget, limit);
@@ -53,27 +49,15 @@ fn fill(entries: &[Entry], format: PromptFormat, budget: usize, limit: usize) ->
         write_entry(&mut text, format, entry, &description);
         if text.len() + closing.len() > budget {
             let Some((length, listed, shortened)) = fallback else {
-                return Prompt {
-                    text: String::new(),
-                    omitted: entries.len() as u32,
-                    shortened: 0,
-                };
+                return Prompt { text: String::new(), omitted: entries.len() as u32, shortened: 0 };
             };
             text.truncate(length);
             text.extend([&note(format, entries.len() - listed), closing]);
-            return Prompt {
-                text,
-                omitted: (entries.len() - listed) as u32,
-                shortened,
-            };
+            return Prompt { text, omitted: (entries.len() - listed) as u32, shortened };
         }
     }
     text.push_str(closing);
-    Prompt {
-        text,
-        omitted: 0,
-        shortened,
-    }
+    Prompt { text, omitted: 0, shortened }
 }
 
 fn write_entry(text: &mut String, format: PromptFormat, entry: &Entry, description: &str) {
@@ -114,7 +98,5 @@ fn note(format: PromptFormat, omitted: usize) -> String {
         PromptFormat::Xml => ("  <note>", "</note>\n"),
         PromptFormat::List => ("\n", "\n"),
     };
-    format!(
-        "{before}Skills left out for lack of room: {omitted}. Call search_skills to find them.{after}"
-    )
+    format!("{before}Skills left out for lack of room: {omitted}. Call search_skills to find them.{after}")
 }

@@ -12,29 +12,17 @@ use crate::yaml::{Failure, Field, Reader, Value};
 const MAX_DEPTH: usize = 4;
 
 /// The fields of `source`, whose first line is `first_line` of the file.
-pub(crate) fn fields(
-    reader: &mut Reader,
-    source: &str,
-    first_line: usize,
-) -> Result<Value, Failure> {
+pub(crate) fn fields(reader: &mut Reader, source: &str, first_line: usize) -> Result<Value, Failure> {
     mapping(reader, &source.lines().collect::<Vec<_>>(), first_line, 0)
 }
 
 /// The value of the field that starts on the first of `lines`, as literal text.
 pub(crate) fn literal_field(lines: &[&str]) -> String {
     let length = field_length(lines);
-    literal(
-        split_key(lines[0]).map_or("", |(_, value)| value),
-        &lines[1..length],
-    )
+    literal(split_key(lines[0]).map_or("", |(_, value)| value), &lines[1..length])
 }
 
-fn mapping(
-    reader: &mut Reader,
-    lines: &[&str],
-    first_line: usize,
-    depth: usize,
-) -> Result<Value, Failure> {
+fn mapping(reader: &mut Reader, lines: &[&str], first_line: usize, depth: usize) -> Result<Value, Failure> {
     let mut fields = Vec::new();
     let mut start = 0;
     while start < lines.len() {
@@ -61,12 +49,7 @@ fn mapping(
                 };
                 let column = own[0].trim_end().chars().count() - inline.chars().count();
                 let (key_place, value_place) = (Place::line(line), Place { line, column });
-                fields.push(Field {
-                    key: key.into(),
-                    value,
-                    key_place,
-                    value_place,
-                });
+                fields.push(Field { key: key.into(), value, key_place, value_place });
             }
             Err(limit) => return Err(limit),
         }
@@ -78,19 +61,14 @@ fn mapping(
 fn field_length(lines: &[&str]) -> usize {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let starts_next = |line: &&str| indent(line) <= indent(lines[0]) && split_key(line).is_some();
-    1 + lines[1..]
-        .iter()
-        .position(starts_next)
-        .unwrap_or(lines.len() - 1)
+    1 + lines[1..].iter().position(starts_next).unwrap_or(lines.len() - 1)
 }
 
 fn split_key(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once(':')?;
     let key = unquote(key.trim());
     let is_word = key.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-        && key
-            .chars()
-            .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
+        && key.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-' | '.'));
     (is_word && !value.starts_with("//")).then(|| (key, value.trim()))
 }
 
@@ -99,25 +77,14 @@ fn is_blank(line: &str) -> bool {
 }
 
 fn list_items(lines: &[&str]) -> Option<Vec<Value>> {
-    let item = |line: &&str| {
-        Some(Value::Text(
-            unquote(line.trim().strip_prefix("- ")?.trim()).into(),
-        ))
-    };
-    lines
-        .iter()
-        .filter(|line| !is_blank(line))
-        .map(item)
-        .collect()
+    let item = |line: &&str| Some(Value::Text(unquote(line.trim().strip_prefix("- ")?.trim()).into()));
+    lines.iter().filter(|line| !is_blank(line)).map(item).collect()
 }
 
 fn literal(inline: &str, more: &[&str]) -> String {
     let is_block_header = matches!(inline, ">" | ">-" | ">+" | "|" | "|-" | "|+");
     let mut text = String::from(if is_block_header { "" } else { inline });
-    for line in more
-        .iter()
-        .filter(|line| !line.trim().is_empty() && !line.starts_with('#'))
-    {
+    for line in more.iter().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
         text.push(' ');
         text.push_str(line.trim());
     }
@@ -127,10 +94,7 @@ fn literal(inline: &str, more: &[&str]) -> String {
 /// Drops quotes around the whole text, but not those of `"a" or "b"`.
 fn unquote(text: &str) -> &str {
     for quote in ['"', '\''] {
-        if let Some(inner) = text
-            .strip_prefix(quote)
-            .and_then(|rest| rest.strip_suffix(quote))
-        {
+        if let Some(inner) = text.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote)) {
             let closes_early = inner.split_once(quote).is_some_and(|(before, after)| {
                 !before.ends_with([' ', '\\', '('])
                     && after.starts_with([' ', ',', ':'])

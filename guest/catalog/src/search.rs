@@ -32,15 +32,12 @@ impl GuestIndex for Index {
         let mut weights = vec![[0.0; 3]; documents.len()];
         let mut totals = [1.0_f32; 3];
         for (index, document) in documents.iter().enumerate() {
-            for (field, text) in [&document.name, &document.description, &document.keywords]
-                .into_iter()
-                .enumerate()
+            for (field, text) in
+                [&document.name, &document.description, &document.keywords].into_iter().enumerate()
             {
                 let before = postings.len();
                 let place = ((index << FIELD_BITS) | field) as u64;
-                words::terms(text, &mut |term| {
-                    postings.push((term >> TERM_SHIFT << TERM_SHIFT) | place)
-                });
+                words::terms(text, &mut |term| postings.push((term >> TERM_SHIFT << TERM_SHIFT) | place));
                 weights[index][field] = (postings.len() - before) as f32;
                 totals[field] += weights[index][field];
             }
@@ -48,19 +45,11 @@ impl GuestIndex for Index {
         for fields in &mut weights {
             for (field, length) in fields.iter_mut().enumerate() {
                 let relative_length = *length * documents.len() as f32 / totals[field];
-                *length = FIELD_WEIGHTS[field]
-                    / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
+                *length = FIELD_WEIGHTS[field] / (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length);
             }
         }
         postings.sort_unstable();
-        Self {
-            postings,
-            weights,
-            names: documents
-                .into_iter()
-                .map(|document| document.name)
-                .collect(),
-        }
+        Self { postings, weights, names: documents.into_iter().map(|document| document.name).collect() }
     }
 
     fn search(&self, query: String, limit: u32) -> Vec<Hit> {
@@ -76,27 +65,20 @@ impl GuestIndex for Index {
             .map(|(document, score)| Hit { document, score })
             .collect();
         let order = sorted(hits.len(), &|a, b| hits[b].score.total_cmp(&hits[a].score));
-        order
-            .into_iter()
-            .take(limit as usize)
-            .map(|index| hits[index])
-            .collect()
+        order.into_iter().take(limit as usize).map(|index| hits[index]).collect()
     }
 }
 
 impl Index {
     fn score(&self, term: u64, scores: &mut [f32]) {
         let term = term >> TERM_SHIFT;
-        let rest = &self.postings[self
-            .postings
-            .partition_point(|posting| posting >> TERM_SHIFT < term)..];
+        let rest = &self.postings[self.postings.partition_point(|posting| posting >> TERM_SHIFT < term)..];
         let postings = &rest[..rest.partition_point(|posting| posting >> TERM_SHIFT == term)];
         let documents = || postings.chunk_by(|a, b| a >> FIELD_BITS == b >> FIELD_BITS);
         let rarity = log2((self.names.len() as f32 + 1.0) / (documents().count() as f32 + 0.5));
         for mentions in documents() {
             let document = (mentions[0] >> FIELD_BITS) as usize & ((1 << DOCUMENT_BITS) - 1);
-            let weight =
-                |posting: &u64| self.weights[document][*posting as usize & ((1 << FIELD_BITS) - 1)];
+            let weight = |posting: &u64| self.weights[document][*posting as usize & ((1 << FIELD_BITS) - 1)];
             let frequency: f32 = mentions.iter().map(weight).sum();
             scores[document] += rarity * frequency / (SATURATION + frequency);
         }
@@ -113,11 +95,7 @@ impl Index {
         } else {
             names::nearest(&slug, &mut self.names.iter().map(String::as_str))
         };
-        if let Some(index) = self
-            .names
-            .iter()
-            .position(|name| Some(name.as_str()) == wanted)
-        {
+        if let Some(index) = self.names.iter().position(|name| Some(name.as_str()) == wanted) {
             scores[index] = best + 1.0;
         }
     }

@@ -25,22 +25,11 @@ pub(crate) fn head(text: &str, limit: usize) -> &str {
     if text.len() <= limit {
         return text;
     }
-    text.char_indices()
-        .nth(limit)
-        .map_or(text, |(end, _)| &text[..end])
+    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
 }
 
 /// A value as it is named in a message.
 pub(crate) fn quoted(text: &str) -> String {
     let shown = head(text, 100);
-    [
-        "`",
-        &one_line(shown),
-        if shown.len() < text.len() {
-            "…`"
-        } else {
-            "`"
-        },
-    ]
-    .concat()
+    ["`", &one_line(shown), if shown.len() < text.len() { "…`" } else { "`" }].concat()
 }

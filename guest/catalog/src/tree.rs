@@ -23,9 +23,8 @@ const IGNORED: [&str; 11] = [
     ".DS_Store",
 ];
 const ENVIRONMENT_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
-const SCRIPT_EXTENSIONS: [&str; 13] = [
-    "py", "sh", "bash", "js", "mjs", "cjs", "ts", "mts", "cts", "zsh", "rb", "pl", "ps1",
-];
+const SCRIPT_EXTENSIONS: [&str; 13] =
+    ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "mts", "cts", "zsh", "rb", "pl", "ps1"];
 /// Code in these folders is material for the skill's output.
 const MATERIAL_FOLDERS: [&str; 2] = ["assets/", "templates/"];
 
@@ -79,9 +78,7 @@ pub(crate) fn find_skill_files(paths: &[&str]) -> Vec<u32> {
     };
     let found: Vec<usize> = (0..paths.len()).filter(is_wanted).collect();
     // `SKILL.md` sorts before its other spellings, so it is the one that a folder keeps.
-    let mut order = sorted(found.len(), &|a, b| {
-        split(paths[found[a]]).cmp(&split(paths[found[b]]))
-    });
+    let mut order = sorted(found.len(), &|a, b| split(paths[found[a]]).cmp(&split(paths[found[b]])));
     order.dedup_by_key(|index| split(paths[found[*index]]).0);
     order.into_iter().map(|index| found[index] as u32).collect()
 }
@@ -89,22 +86,14 @@ pub(crate) fn find_skill_files(paths: &[&str]) -> Vec<u32> {
 pub(crate) fn is_script(file: &BundledFile) -> bool {
     let name = split(&file.path).1;
     let runs = match name.rsplit_once('.') {
-        Some((_, extension)) => SCRIPT_EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known)),
+        Some((_, extension)) => SCRIPT_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)),
         None => file.shebang,
     };
     runs && name != "__init__.py"
         && !name.ends_with(".d.ts")
-        && !MATERIAL_FOLDERS
-            .iter()
-            .any(|folder| file.path.starts_with(folder))
+        && !MATERIAL_FOLDERS.iter().any(|folder| file.path.starts_with(folder))
 }
 
 pub(crate) fn find_scripts(files: Vec<BundledFile>) -> Vec<String> {
-    files
-        .into_iter()
-        .filter(is_script)
-        .map(|file| file.path)
-        .collect()
+    files.into_iter().filter(is_script).map(|file| file.path).collect()
 }

@@ -6,12 +6,12 @@ use unicode_normalization::char::decompose_canonical;
 
 /// Words that say nothing about a task.
 const STOP_WORDS: [&str; 76] = [
-    "a", "about", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but",
-    "by", "can", "could", "do", "does", "each", "for", "from", "get", "give", "has", "have",
-    "help", "how", "i", "if", "in", "into", "is", "it", "its", "just", "like", "me", "my", "need",
-    "of", "on", "or", "our", "out", "please", "s", "should", "so", "some", "t", "than", "that",
-    "the", "their", "them", "then", "there", "these", "they", "this", "to", "up", "us", "use",
-    "want", "was", "we", "what", "when", "which", "who", "will", "with", "you", "your",
+    "a", "about", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by",
+    "can", "could", "do", "does", "each", "for", "from", "get", "give", "has", "have", "help", "how", "i",
+    "if", "in", "into", "is", "it", "its", "just", "like", "me", "my", "need", "of", "on", "or", "our",
+    "out", "please", "s", "should", "so", "some", "t", "than", "that", "the", "their", "them", "then",
+    "there", "these", "they", "this", "to", "up", "us", "use", "want", "was", "we", "what", "when", "which",
+    "who", "will", "with", "you", "your",
 ];
 
 /// Endings, and what replaces each. The first that fits is applied, and then they are tried again.
@@ -100,11 +100,7 @@ fn stem(word: &mut String) -> u64 {
     for _ in 0..3 {
         let last = word.as_bytes().last();
         let fits = |(suffix, new): &&(&str, &str)| {
-            let shortest = if suffix.len() == 1 || matches!(*suffix, "ing" | "ed") {
-                3
-            } else {
-                4
-            };
+            let shortest = if suffix.len() == 1 || matches!(*suffix, "ing" | "ed") { 3 } else { 4 };
             suffix.as_bytes().last() == last
                 && word.ends_with(suffix)
                 && word.len() - suffix.len() + new.len() >= shortest
@@ -127,8 +123,5 @@ fn stem(word: &mut String) -> u64 {
 /// FNV-1a, then mixed so that the high bits depend on every unit.
 fn hash(units: impl IntoIterator<Item = u32>) -> u64 {
     let fold = |hash: u64, unit| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01B3);
-    units
-        .into_iter()
-        .fold(0xCBF2_9CE4_8422_2325, fold)
-        .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    units.into_iter().fold(0xCBF2_9CE4_8422_2325, fold).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -51,12 +51,10 @@ impl Value {
         };
         match self {
             Self::Plain(text) | Self::Text(text) => (NODE_BYTES + text.len(), 0),
-            Self::List(items) => items
-                .iter()
-                .fold((NODE_BYTES, 1), |sum, item| add(sum, "", item)),
-            Self::Map(fields) => fields.iter().fold((NODE_BYTES, 1), |sum, field| {
-                add(sum, &field.key, &field.value)
-            }),
+            Self::List(items) => items.iter().fold((NODE_BYTES, 1), |sum, item| add(sum, "", item)),
+            Self::Map(fields) => {
+                fields.iter().fold((NODE_BYTES, 1), |sum, field| add(sum, &field.key, &field.value))
+            }
         }
     }
 }
@@ -79,33 +77,21 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Parses `source`, whose first line is `first_line` of the file, `depth` levels down.
-    pub(crate) fn read(
-        &mut self,
-        source: &str,
-        first_line: usize,
-        depth: usize,
-    ) -> Result<Value, Failure> {
+    pub(crate) fn read(&mut self, source: &str, first_line: usize, depth: usize) -> Result<Value, Failure> {
         // The parser would take a NUL for the end, and silently drop the rest.
         if let Some((before, _)) = source.split_once('\0') {
             let place = Place::line(first_line + before.matches('\n').count());
             return Err(Failure::Syntax(place, "it holds a NUL character".into()));
         }
-        let mut tree = Tree {
-            parser: Parser::new_from_str(source),
-            reader: self,
-            first_line,
-            anchors: Vec::new(),
-        };
+        let mut tree =
+            Tree { parser: Parser::new_from_str(source), reader: self, first_line, anchors: Vec::new() };
         let mut root = None;
         loop {
             match tree.next()? {
                 (Event::StreamEnd, _) => return Ok(root.unwrap_or(Value::Plain(String::new()))),
                 (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
                 (_, place) if root.is_some() => {
-                    return Err(Failure::Syntax(
-                        place,
-                        "a second document starts here".into(),
-                    ));
+                    return Err(Failure::Syntax(place, "a second document starts here".into()));
                 }
                 (event, place) => root = Some(tree.value(event, place, depth)?),
             }
@@ -145,11 +131,7 @@ impl<'a> Tree<'a> {
             line: first_line + marker.line().saturating_sub(1),
             column: marker.col(),
         };
-        match self
-            .parser
-            .next_event()
-            .unwrap_or(Ok((Event::StreamEnd, Span::default())))
-        {
+        match self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default()))) {
             Ok((event, span)) => Ok((event, place(&span.start))),
             // The scanner has a nesting limit of its own, and can meet it before we see an event.
             Err(error) if error.info().contains("recursion limit") => {
@@ -166,36 +148,23 @@ impl<'a> Tree<'a> {
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.reader.exotic |= tag.is_some();
-                let plain =
-                    style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
-                self.reader.exotic |= plain
-                    && text.len() <= 5
-                    && text.trim_start_matches(['+', '-']).starts_with('.');
-                (
-                    if plain {
-                        Value::Plain(text.into())
-                    } else {
-                        Value::Text(text.into())
-                    },
-                    anchor,
-                )
+                let plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
+                self.reader.exotic |=
+                    plain && text.len() <= 5 && text.trim_start_matches(['+', '-']).starts_with('.');
+                (if plain { Value::Plain(text.into()) } else { Value::Text(text.into()) }, anchor)
             }
             Event::SequenceStart(anchor, _) => (self.list(depth)?, anchor),
             Event::MappingStart(anchor, _) => (self.map(depth)?, anchor),
             Event::Alias(anchor) => {
                 let Some(Some(value)) = self.anchors.get(anchor) else {
-                    return Err(Failure::Syntax(
-                        place,
-                        "an alias refers to the value that holds it".into(),
-                    ));
+                    return Err(Failure::Syntax(place, "an alias refers to the value that holds it".into()));
                 };
                 return copy(self.reader, value, place, depth);
             }
             _ => return Err(Failure::Syntax(place, "a value is missing".into())),
         };
         if anchor != 0 {
-            self.anchors
-                .resize(self.anchors.len().max(anchor + 1), None);
+            self.anchors.resize(self.anchors.len().max(anchor + 1), None);
             self.anchors[anchor] = Some(copy(self.reader, &value, place, depth)?);
         }
         Ok(value)
@@ -218,18 +187,12 @@ impl<'a> Tree<'a> {
             if event == Event::MappingEnd {
                 return Ok(self.reader.map(fields));
             }
-            let (Value::Plain(key) | Value::Text(key)) = self.value(event, key_place, depth + 1)?
-            else {
+            let (Value::Plain(key) | Value::Text(key)) = self.value(event, key_place, depth + 1)? else {
                 return Err(Failure::Syntax(key_place, "a key is not text".into()));
             };
             let (event, value_place) = self.next()?;
             let value = self.value(event, value_place, depth + 1)?;
-            fields.push(Field {
-                key,
-                value,
-                key_place,
-                value_place,
-            });
+            fields.push(Field { key, value, key_place, value_place });
         }
     }
 }

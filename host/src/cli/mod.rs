@@ -3,8 +3,15 @@
 mod cache;
 mod check;
 mod grants;
+mod list;
+mod prompt;
 mod run;
+mod search;
+mod serve;
+mod show;
+mod skills;
 mod terminal;
+mod validate;
 
 use crate::text::printable;
 use crate::{Result, Runtime};
@@ -31,8 +38,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    List(list::Args),
+    Validate(validate::Args),
+    Prompt(prompt::Args),
+    Search(search::Args),
+    Show(show::Args),
     Run(Box<run::Args>),
     Check(Box<check::Args>),
+    Serve(Box<serve::Args>),
     /// Prepare the engines now instead of on first use
     Setup,
     /// Show or clear the cache of engines, packages and snapshots
@@ -71,6 +84,12 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
 
 async fn dispatch(command: Command) -> Result<u8> {
     match command {
+        Command::List(args) => list::main(args),
+        Command::Validate(args) => validate::main(args),
+        Command::Prompt(args) => prompt::main(args),
+        Command::Search(args) => search::main(args),
+        Command::Show(args) => show::main(args),
+        Command::Serve(args) => serve::main(*args).await,
         Command::Run(args) => run::main(*args).await,
         Command::Check(args) => check::main(*args).await,
         Command::Setup => {

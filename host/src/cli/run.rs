@@ -41,10 +41,9 @@ pub(super) struct Args {
 pub(super) async fn main(args: Args) -> Result<u8> {
     let policy = args.grants.policy()?;
     let runtime = Runtime::new()?;
-    let dir = args.skill.canonicalize().doing("open", &args.skill)?;
-    let home = crate::run::SkillHome { name: String::new(), origin: dir.clone(), dir };
-    let has_own_workspace = policy.settings_for(&home.origin).workspace.is_some();
-    let mut script = crate::Script::new(&runtime, home, &args.script).args(&args.args).policy(policy);
+    let skill = super::skills::find(&runtime, &args.skill, &args.roots)?;
+    let has_own_workspace = policy.settings_for(skill.path()).workspace.is_some();
+    let mut script = skill.script(&args.script)?.args(&args.args).policy(policy);
     if !io::stdin().is_terminal() {
         script = script.stdin_from(io::stdin());
     }

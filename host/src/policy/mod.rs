@@ -171,6 +171,21 @@ impl Policy {
         &mut self.all
     }
 
+    /// For code that a client sent: each skill keeps its limits and packages, and loses its own grants.
+    pub(crate) fn without_skill_grants(mut self) -> Self {
+        for (_, own) in &mut self.skills {
+            own.allow_read.clear();
+            own.allow_write.clear();
+            own.allow_net.clear();
+            own.allow_run.clear();
+            own.env.clear();
+            own.secret.clear();
+            own.native.take_if(|allowed| *allowed);
+            own.allow_wasm.take_if(|allowed| *allowed);
+        }
+        self
+    }
+
     /// What holds for the skill at this canonical location.
     pub(crate) fn settings_for(&self, location: &Path) -> Settings {
         let mut settings = self.all.clone();

@@ -24,7 +24,6 @@ use tokio::sync::oneshot;
 /// The skill that a script belongs to.
 #[derive(Clone, Debug)]
 pub(crate) struct SkillHome {
-    pub name: String,
     /// Its canonical folder or archive, which per-skill grants are tied to.
     pub origin: PathBuf,
     /// The canonical folder that holds its files.

@@ -1,0 +1,97 @@
+//! The HTTP+SSE transport of 2024-11-05: a client holds a stream open, and posts to a URL that it names.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::extract::{DefaultBodyLimit, OriginalUri, Query, State};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use futures::channel::mpsc;
+use futures::{SinkExt, StreamExt, stream};
+use rmcp::ServiceExt;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use serde::Deserialize;
+use tokio_util::sync::DropGuard;
+
+use crate::mcp::{Handler, Server};
+
+/// How many messages may wait in each direction of a session.
+const BACKLOG: usize = 64;
+
+struct Sessions {
+    server: Server,
+    inboxes: Mutex<HashMap<String, mpsc::Sender<ClientJsonRpcMessage>>>,
+}
+
+/// Lives in a session's stream, so that closing the stream ends the session and its calls.
+struct Registration {
+    sessions: Arc<Sessions>,
+    id: String,
+    _cancel: DropGuard,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    session_id: String,
+}
+
+pub(super) fn router(server: &Server, max_body: usize) -> Router {
+    let sessions = Arc::new(Sessions { server: server.clone(), inboxes: Mutex::default() });
+    let routes = Router::new()
+        .route("/sse", get(open))
+        .route("/messages/", post(deliver))
+        .route("/messages", post(deliver));
+    routes.layer(DefaultBodyLimit::max(max_body)).with_state(sessions)
+}
+
+async fn open(State(sessions): State<Arc<Sessions>>, uri: OriginalUri) -> impl IntoResponse {
+    let id = uuid::Uuid::new_v4().simple().to_string();
+    let (inbox, incoming) = mpsc::channel(BACKLOG);
+    let (outbox, outgoing) = mpsc::channel::<ServerJsonRpcMessage>(BACKLOG);
+    sessions.inboxes().insert(id.clone(), inbox);
+    let closed = sessions.server.stopped.child_token();
+    let serving = Handler::new(&sessions.server, false).serve_with_ct((outbox, incoming), closed.clone());
+    tokio::spawn(async move {
+        if let Ok(service) = serving.await {
+            _ = service.waiting().await;
+        }
+    });
+
+    let mount = uri.path().strip_suffix("/sse").unwrap_or_default();
+    let endpoint = Event::default().event("endpoint").data(format!("{mount}/messages/?session_id={id}"));
+    let registration = Registration { sessions, id, _cancel: closed.drop_guard() };
+    let messages = outgoing.map(move |message| {
+        let _held = &registration;
+        Event::default().event("message").json_data(message)
+    });
+    Sse::new(stream::iter([Ok(endpoint)]).chain(messages)).keep_alive(KeepAlive::default())
+}
+
+async fn deliver(
+    State(sessions): State<Arc<Sessions>>,
+    Query(address): Query<Address>,
+    Json(message): Json<ClientJsonRpcMessage>,
+) -> (StatusCode, &'static str) {
+    let inbox = sessions.inboxes().get(&address.session_id).cloned();
+    if let Some(mut inbox) = inbox
+        && inbox.send(message).await.is_ok()
+    {
+        return (StatusCode::ACCEPTED, "Accepted");
+    }
+    (StatusCode::NOT_FOUND, "there is no such session; open /sse again\n")
+}
+
+impl Sessions {
+    fn inboxes(&self) -> MutexGuard<'_, HashMap<String, mpsc::Sender<ClientJsonRpcMessage>>> {
+        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.sessions.inboxes().remove(&self.id);
+    }
+}

@@ -1,0 +1,95 @@
+//! Serves [`Tools`] to MCP clients, with each skill also a prompt and a set of resources.
+//!
+//! ```no_run
+//! # async fn demo() -> skillcell::Result<()> {
+//! use skillcell::mcp::{HttpOptions, Server};
+//! use skillcell::{Runtime, tools::Tools};
+//!
+//! let catalog = Runtime::new()?.load(["./skills"]).await?;
+//! let server = Server::new(Tools::builder(catalog.watch()).build());
+//! let app = axum::Router::new().nest("/skills", server.router(HttpOptions::default())?);
+//! # Ok(()) }
+//! ```
+
+mod handler;
+mod http;
+mod metrics;
+mod pages;
+mod prompts;
+mod resources;
+
+use std::sync::Arc;
+
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
+
+pub use http::{HttpOptions, HttpTransport};
+
+use crate::tools::Tools;
+use crate::{Error, Result};
+use handler::Handler;
+use metrics::Metrics;
+
+/// An MCP server for both the `initialize` revisions and the stateless one of 2026-07-28.
+/// Cloning it is cheap.
+#[derive(Clone, Debug)]
+pub struct Server {
+    tools: Tools,
+    metrics: Arc<Metrics>,
+    /// Cancelled to refuse new calls.
+    stopping: CancellationToken,
+    /// Cancelled to close every connection.
+    stopped: CancellationToken,
+}
+
+impl Server {
+    /// Serves nothing yet.
+    pub fn new(tools: Tools) -> Self {
+        Self {
+            tools,
+            metrics: Arc::default(),
+            stopping: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        }
+    }
+
+    /// Serves one client on standard input and output, until it closes them or [`stop`](Self::stop) is called.
+    ///
+    /// # Errors
+    ///
+    /// If the client does not speak MCP.
+    pub async fn serve_stdio(&self) -> Result<()> {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        self.serve_io(input, output).await
+    }
+
+    /// The same over any pair of streams, such as the halves of a [`tokio::io::duplex`] in process.
+    ///
+    /// # Errors
+    ///
+    /// If the client does not speak MCP.
+    pub async fn serve_io(
+        &self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<()> {
+        match Handler::new(self, false).serve_with_ct((input, output), self.stopped.child_token()).await {
+            Ok(service) => service.waiting().await.map(drop).map_err(failure),
+            Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+            Err(error) => Err(failure(error)),
+        }
+    }
+
+    /// Refuses new calls, waits up to `grace` for those in progress, and closes every connection.
+    pub async fn stop(&self, grace: std::time::Duration) {
+        self.stopping.cancel();
+        _ = tokio::time::timeout(grace, self.metrics.until_idle()).await;
+        self.stopped.cancel();
+    }
+}
+
+fn failure(reason: impl std::fmt::Display) -> Error {
+    Error::Mcp(reason.to_string())
+}

@@ -1,0 +1,26 @@
+//! The default layout: three tools, however many skills there are.
+
+mod load;
+mod run;
+pub(super) mod search;
+
+use serde_json::Value;
+
+use super::arguments::parse;
+use super::reply::Refusal;
+use super::{Definition, Reply, Session, ToolsBuilder};
+use crate::Result;
+use crate::catalog::Catalog;
+
+pub(super) fn definitions(catalog: &Catalog, settings: &ToolsBuilder) -> Result<Vec<Definition>> {
+    Ok(vec![load::definition(catalog, settings)?, run::definition(catalog, settings), search::definition()])
+}
+
+pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Refusal> {
+    match name {
+        load::NAME => load::call(session, parse(arguments)?).await,
+        run::NAME => run::call(session, parse(arguments)?).await,
+        search::NAME => search::call(session, parse(arguments)?).await,
+        _ => Err(session.unknown_tool(name).await),
+    }
+}

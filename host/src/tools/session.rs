@@ -1,0 +1,137 @@
+//! One conversation with the tools.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+
+use super::reply::Refusal;
+use super::workspaces::Lease;
+use super::{Layout, Reply, Tools, ToolsBuilder, compact, per_script, per_skill};
+use crate::catalog::{Skill, blocking};
+use crate::{Result, Script, Workspace};
+
+/// Calls tools. Its scripts share one workspace, which is kept if they wrote to it.
+///
+/// Cloning it is cheap, and clones are the same session. Calls may overlap.
+#[derive(Clone)]
+pub struct Session {
+    pub(super) tools: Tools,
+    /// False for a client that will not come back to this session.
+    pub(super) is_lasting: bool,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each by the folder that the policy names, or by none if it is this session's own.
+    workspaces: HashMap<Option<PathBuf>, Arc<Lease>>,
+    /// Hidden skills that the user has asked for.
+    revealed: HashSet<String>,
+}
+
+impl Session {
+    pub(super) fn new(tools: Tools) -> Self {
+        Self { tools, is_lasting: true, state: Arc::default() }
+    }
+
+    /// Calls a tool with a JSON object of arguments. Dropping the future ends its script.
+    pub async fn call(&self, name: &str, arguments: Value) -> Reply {
+        let reply = match self.tools.layout() {
+            Layout::Compact => compact::call(self, name, arguments).await,
+            Layout::PerScript => per_script::call(self, name, arguments).await,
+            Layout::PerSkill => per_skill::call(self, name, arguments).await,
+        };
+        reply.unwrap_or_else(Reply::from)
+    }
+
+    /// Lets the model use a skill that sets `disable-model-invocation`, once the user has chosen it.
+    pub fn reveal(&self, skill: &str) {
+        self.state().revealed.insert(skill.to_owned());
+    }
+
+    /// A session for a single request, whose workspace later requests may name.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn for_one_request(&self) -> Self {
+        Self { is_lasting: false, ..Self::new(self.tools.clone()) }
+    }
+
+    pub(super) fn settings(&self) -> &ToolsBuilder {
+        &self.tools.0.settings
+    }
+
+    /// The skill, if the model may use it.
+    pub(crate) fn skill(&self, name: &str) -> Result<Skill> {
+        let catalog = self.tools.catalog().current();
+        let skill =
+            catalog.find(name).filter(|skill| !skill.is_hidden() || self.state().revealed.contains(name));
+        Ok(skill.ok_or_else(|| catalog.unknown(name))?.clone())
+    }
+
+    /// Where `skill`'s scripts work. A new workspace is not on disk until something is written to it.
+    pub(super) fn workspace(&self, skill: &Skill) -> Result<Arc<Lease>> {
+        let settings = self.settings();
+        let named = if settings.many_clients {
+            None
+        } else {
+            Workspace::named_by(&self.tools.0.runtime, &settings.policy, skill.path())?
+        };
+        let folder = named.as_ref().map(|workspace| workspace.path().to_owned());
+        let mut state = self.state();
+        let lease = state
+            .workspaces
+            .entry(folder)
+            .or_insert_with(|| named.map_or_else(|| self.new_workspace(), |named| Lease::new(named, false)));
+        Ok(Arc::clone(lease))
+    }
+
+    pub(super) fn new_workspace(&self) -> Arc<Lease> {
+        Lease::new(Workspace::new(&self.tools.0.runtime), self.settings().discard_workspaces)
+    }
+
+    /// The workspace in which an absolute path lies, if this client may use it, and the rest of the path.
+    pub(super) fn workspace_holding(&self, path: &str) -> Option<(Arc<Lease>, String)> {
+        let path = Some(Path::new(path)).filter(|path| path.is_absolute())?;
+        let own = self.state().workspaces.values().find(|lease| path.starts_with(lease.path())).cloned();
+        let lease = own.or_else(|| self.tools.0.workspaces.find(path))?;
+        let rest = path.strip_prefix(lease.path()).ok()?.to_str()?.to_owned();
+        Some((lease, rest))
+    }
+
+    /// Finding a script is one look at a folder, unless an archive has to be unpacked first.
+    pub(super) async fn script(&self, skill: &Skill, path: &str) -> Result<Script> {
+        let script = if skill.is_archived() {
+            let (skill, path) = (skill.clone(), path.to_owned());
+            blocking(move || skill.script(path)).await
+        } else {
+            skill.script(path)
+        };
+        Ok(script?.policy(self.settings().policy.clone()))
+    }
+
+    /// The most that a call may write on `skill`'s behalf.
+    pub(super) fn disk_limit(&self, skill: &Skill) -> u64 {
+        self.settings().policy.settings_for(skill.path()).limits().disk
+    }
+
+    pub(super) async fn unknown_tool(&self, name: &str) -> Refusal {
+        let definitions = self.tools.definitions().await.unwrap_or_default();
+        let names: Vec<String> = definitions.iter().map(|definition| definition.name.clone()).collect();
+        let advice = match self.tools.catalog().current().nearest(name, &names) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => "list the tools again, since the skills may have changed".to_owned(),
+        };
+        Refusal(format!("no tool is called `{name}`; {advice}"))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Session").field("tools", &self.tools).finish_non_exhaustive()
+    }
+}
