@@ -15,7 +15,7 @@ pub(crate) const MAX_COMPATIBILITY: usize = 500;
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
 /// Fields that authors use to say when a skill applies.
 const SEARCHED: [&str; 4] = ["tags", "keywords", "triggers", "when-to-use"];
-const SEARCHED_BODY_BYTES: usize = 1000;
+const SEARCHED_BODY_BYTES: usize = 2000;
 
 pub(crate) fn parse(path: &str, folder: Option<&str>, content: &[u8], strict: bool) -> Parsed {
     let (text, undecodable) = match document::decode(content) {

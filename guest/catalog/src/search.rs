@@ -7,11 +7,15 @@ use crate::steps::{Document, GuestIndex, Hit};
 use crate::{names, text, words};
 
 /// How much one mention counts in the name, the description and the keywords.
-const FIELD_WEIGHTS: [f32; 3] = [3.0, 1.0, 0.3];
+const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.3];
 /// BM25's `k1`: how soon repeating a word stops helping.
-const SATURATION: f32 = 1.2;
+const SATURATION: f32 = 0.9;
 /// BM25's `b`: how much a long field is marked down.
 const LENGTH_PENALTY: f32 = 0.5;
+/// Each line has everyday and technical words that can stand for one another.
+const SYNONYMS: &str = include_str!("synonyms.txt");
+/// What a synonym is worth beside the word itself.
+const SYNONYM_WEIGHT: f32 = 0.6;
 const MAX_QUERY_CHARACTERS: usize = 2000;
 
 // A posting packs a term, a document and a field into one number, so that one sort builds the index.
@@ -24,6 +28,7 @@ pub(crate) struct Index {
     /// What one mention is worth, by document and field.
     weights: Vec<[f32; 3]>,
     names: Vec<String>,
+    synonyms: Vec<Vec<u64>>,
 }
 
 impl GuestIndex for Index {
@@ -49,14 +54,21 @@ impl GuestIndex for Index {
             }
         }
         postings.sort_unstable();
-        Self { postings, weights, names: documents.into_iter().map(|document| document.name).collect() }
+        let names = documents.into_iter().map(|document| document.name).collect();
+        Self { postings, weights, names, synonyms: SYNONYMS.lines().map(words::distinct_terms).collect() }
     }
 
     fn search(&self, query: String, limit: u32) -> Vec<Hit> {
         let query = text::head(&query, MAX_QUERY_CHARACTERS);
         let mut scores = vec![0.0; self.names.len()];
         for term in words::distinct_terms(query) {
-            self.score(term, &mut scores);
+            // A word counts once for a skill, by its best match there.
+            let mut best = vec![0.0; scores.len()];
+            let rarity = self.score(term, 1.0, f32::MAX, &mut best);
+            for &synonym in self.synonyms.iter().filter(|group| group.contains(&term)).flatten() {
+                self.score(synonym, SYNONYM_WEIGHT, rarity, &mut best);
+            }
+            scores.iter_mut().zip(best).for_each(|(score, best)| *score += best);
         }
         self.promote_name(query, &mut scores);
         let hits: Vec<Hit> = (0..)
@@ -70,18 +82,22 @@ impl GuestIndex for Index {
 }
 
 impl Index {
-    fn score(&self, term: u64, scores: &mut [f32]) {
+    /// Raises `scores` to what `term` earns, and gives its rarity. A rare synonym of a common word
+    /// must not outrank that word, hence `max_rarity`.
+    fn score(&self, term: u64, worth: f32, max_rarity: f32, scores: &mut [f32]) -> f32 {
         let term = term >> TERM_SHIFT;
         let rest = &self.postings[self.postings.partition_point(|posting| posting >> TERM_SHIFT < term)..];
         let postings = &rest[..rest.partition_point(|posting| posting >> TERM_SHIFT == term)];
         let documents = || postings.chunk_by(|a, b| a >> FIELD_BITS == b >> FIELD_BITS);
-        let rarity = log2((self.names.len() as f32 + 1.0) / (documents().count() as f32 + 0.5));
+        let rarity =
+            log2((self.names.len() as f32 + 1.0) / (documents().count() as f32 + 0.5)).min(max_rarity);
         for mentions in documents() {
             let document = (mentions[0] >> FIELD_BITS) as usize & ((1 << DOCUMENT_BITS) - 1);
             let weight = |posting: &u64| self.weights[document][*posting as usize & ((1 << FIELD_BITS) - 1)];
             let frequency: f32 = mentions.iter().map(weight).sum();
-            scores[document] += rarity * frequency / (SATURATION + frequency);
+            scores[document] = scores[document].max(worth * rarity * frequency / (SATURATION + frequency));
         }
+        rarity
     }
 
     /// A skill asked for by name comes first, and a mistyped name is better than no result.

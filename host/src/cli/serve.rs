@@ -225,9 +225,9 @@ fn open_log(path: Option<PathBuf>) -> Result<File> {
     Ok(file)
 }
 
-/// rmcp's own lines below `ERROR` quote whole requests, and so stay out.
+/// rmcp's own lines stay out: they quote whole requests, and call each lost connection an error.
 fn start_logging(verbose: bool, file: Option<File>) {
-    let up_to = |level| Targets::new().with_target("skillcell", level).with_default(Level::ERROR);
+    let up_to = |level| Targets::new().with_target("skillcell", level);
     let layer = || tracing_subscriber::fmt::layer().with_ansi(false).with_target(false);
     let stderr = layer()
         .with_writer(std::io::stderr)

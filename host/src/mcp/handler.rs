@@ -1,16 +1,17 @@
 //! One client's view of the server.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
-    GetPromptResponse, GetSkillRequestParams, GetSkillResult, Implementation, ListPromptsResult,
-    ListResourceTemplatesResult, ListResourcesResult, ListSkillsResult, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ReadResourceDirectoryRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ResourceContents, ServerCapabilities, ServerConfig,
-    SubscriptionFilter, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
+    ContentBlock, GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams, GetSkillResult,
+    Implementation, InitializeRequestParams, ListPromptsResult, ListResourceTemplatesResult,
+    ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ReadResourceDirectoryRequestParams, ReadResourceRequestParams,
+    ReadResourceResponse, ResourceContents, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -35,7 +36,7 @@ pub(super) struct Handler {
     session: Session,
     /// Streamable HTTP makes a handler for each request that has no session.
     may_be_one_request: bool,
-    is_initialized: std::sync::atomic::AtomicBool,
+    is_initialized: AtomicBool,
     dropped: CancellationToken,
 }
 
@@ -71,6 +72,7 @@ impl Drop for Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
+            .enable_completions()
             .enable_tools()
             .enable_tool_list_changed()
             .enable_prompts()
@@ -87,11 +89,7 @@ impl ServerHandler for Handler {
             .with_instructions(instructions)
     }
 
-    async fn initialize(
-        &self,
-        request: rmcp::model::InitializeRequestParams,
-        context: Context,
-    ) -> Answer<ServerConfig> {
+    async fn initialize(&self, request: InitializeRequestParams, context: Context) -> Answer<ServerConfig> {
         self.is_initialized.store(true, Relaxed);
         let result = self.negotiate_initialize(&request);
         context.peer.set_peer_info(request);
@@ -165,6 +163,13 @@ impl ServerHandler for Handler {
     ) -> Answer<ListResourcesResult> {
         refuse_cursor(request.cursor)?;
         self.with_catalog(move |catalog| resources::read_directory(catalog, &request.uri)).await
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, _: Context) -> Answer<CompleteResult> {
+        Ok(CompleteResult::new(resources::complete(
+            &self.server.tools.catalog().current(),
+            &request.argument,
+        )))
     }
 
     async fn list_skills(&self, request: Page, _: Context) -> Answer<ListSkillsResult> {

@@ -11,7 +11,7 @@ use super::resources::protocol_error;
 use crate::catalog::Catalog;
 use crate::text::printable;
 
-const PAGE_SIZE: usize = 1000;
+const PAGE_SIZE: usize = 500;
 const TASK: &str = "task";
 
 pub(super) fn list(

@@ -18,7 +18,7 @@ use crate::catalog::{Catalog, CatalogError, Skill};
 use crate::text::printable;
 use crate::tools::{Layout, text_or_base64, uri};
 
-const RESOURCES_PER_PAGE: usize = 1000;
+const RESOURCES_PER_PAGE: usize = 500;
 /// Each file of each is read, for its digest.
 const SKILLS_PER_PAGE: usize = 100;
 /// What the extension requires a client to cope with. A larger skill gets no manifest.
@@ -27,6 +27,17 @@ const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 
 pub(super) fn template() -> ResourceTemplate {
     ResourceTemplate::new("skill://{skill}/{+path}", "skill-file").with_description("A file of a skill.")
+}
+
+/// Names for the template's `skill`.
+pub(super) fn complete(catalog: &Catalog, argument: &model::ArgumentInfo) -> model::CompletionInfo {
+    let names = catalog
+        .visible_skills()
+        .map(Skill::name)
+        .filter(|name| argument.name == "skill" && name.starts_with(&argument.value));
+    let mut completion = model::CompletionInfo::default();
+    completion.values = names.take(model::CompletionInfo::MAX_VALUES).map(String::from).collect();
+    completion
 }
 
 /// Each skill's SKILL.md; in skillz's layout, its other files too, under skillz's URIs.

@@ -1,3 +1,5 @@
 //! Every integration test, in one binary, because each extra one links wasmtime again.
 
+mod catalog;
+mod mcp;
 mod support;

@@ -1,0 +1,36 @@
+#!/usr/bin/env python3
+"""Count how often search puts the right skill in its top five.
+
+    bench/search.py FOLDER [--skillcell BIN]
+
+FOLDER holds clones of the public skill repositories that docs/skills.md names.
+"""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder")
+    parser.add_argument("--skillcell", default="target/release/skillcell")
+    args = parser.parse_args()
+    lines = Path(__file__).with_name("search-tasks.tsv").read_text().splitlines()
+    tasks = [line.split("\t") for line in lines if not line.startswith("#")]
+
+    found = []
+    for skill, task in tasks:
+        command = [args.skillcell, "search", "--json", "--limit=5", "--skills", args.folder, "--", task]
+        results = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["skills"]
+        found.append(skill in [result["name"] for result in results])
+        if not found[-1]:
+            print(f"missed {skill}: {task}")
+    half = len(found) // 2
+    for label, part in [("first half", found[:half]), ("second half", found[half:]), ("all", found)]:
+        print(f"{label}: {sum(part)} of {len(part)} ({sum(part) / len(part):.0%})")
+
+
+if __name__ == "__main__":
+    main()
