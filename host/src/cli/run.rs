@@ -5,7 +5,7 @@ use super::terminal::ScriptOutput;
 use super::{notice, print_json};
 use crate::error::IoContext;
 use crate::report::{DenialKind, Report};
-use crate::{Result, Runtime};
+use crate::{Result, Runtime, Workspace};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -51,7 +51,8 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         let stdout = ScriptOutput::new(io::stdout()).doing("use", "standard output")?;
         script = script.stream_to(stdout, ScriptOutput::new(io::stderr()).doing("use", "standard error")?);
     }
-    let workspace = (!has_own_workspace).then(|| crate::Workspace::new(&runtime));
+    // Made here, so that it can be named even if the run is interrupted.
+    let workspace = (!has_own_workspace && !args.json).then(|| Workspace::new(&runtime));
     if let Some(workspace) = &workspace {
         script = script.workspace(workspace);
     }
@@ -69,7 +70,9 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         // The run's thread removes its scratch folders as it ends.
         Err(_) => drop(tokio::time::timeout(Duration::from_millis(500), runtime.queue().idle()).await),
     }
-    if let Some(workspace) = workspace.filter(|workspace| !args.json && workspace.path().exists()) {
+    // Removing it succeeds only if the script left nothing in it.
+    let is_kept = |workspace: &Workspace| std::fs::remove_dir(workspace.path()).is_err() && workspace.path().exists();
+    if let Some(workspace) = workspace.filter(is_kept) {
         notice(&format!("the script's files are kept in {}", workspace.path().display()));
     }
     if ended.is_ok() {

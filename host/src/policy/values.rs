@@ -31,6 +31,14 @@ impl HostGrant {
         host_matches && self.port.map_or(port == 80 || port == 443, |granted| granted == port)
     }
 
+    pub(crate) fn is_loopback(&self) -> bool {
+        match &self.host {
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+            Host::Domain(name) => name == "localhost",
+        }
+    }
+
     /// The narrowest grant that covers this host and port, as the user would type it.
     pub(crate) fn spell(host: &Host, port: u16) -> String {
         if port == 80 || port == 443 { host.to_string() } else { format!("{host}:{port}") }

@@ -1,14 +1,16 @@
 //! The steps of a run, on the run's own thread.
 
 use super::grants::{self, Scratch};
-use super::needs::{Entry, Needs};
+use super::entry::Entry;
+use super::native;
+use super::needs::Needs;
 use super::packages::Provision;
 use super::queue::Turn;
 use super::{Script, Workspace};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::policy::Limits;
-use crate::report::{Outcome, Report};
-use crate::sandbox::{Budget, Command, Denials, Files, Network, Output, Session, Stdio, Stop, block_on};
+use crate::report::{Engine, Outcome, Report};
+use crate::sandbox::{Budget, Command, Denials, Files, Network, Output, Program, Session, Stdio, Stop, block_on};
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
@@ -30,7 +32,7 @@ pub(super) fn execute(script: Script, turn: Turn, mut reply: oneshot::Sender<Res
             ended = running => Some(ended),
         }
     });
-    let Some(report) = ended.transpose().map(|ended| Ok(run.report(ended?))) else {
+    let Some(report) = ended.transpose().map(|ended| run.report(ended?)) else {
         return drop((run, turn));
     };
     drop((run.scratch, turn));
@@ -45,6 +47,7 @@ struct Run {
     session: Arc<Session>,
     provision: Provision,
     workspace: Workspace,
+    has_new_workspace: bool,
     scratch: Scratch,
 }
 
@@ -59,6 +62,7 @@ impl Run {
             (None, Some(path)) => Workspace::at(runtime, path)?,
             (None, None) => Workspace::new(runtime),
         };
+        let has_new_workspace = script.workspace.is_none() && settings.workspace.is_none();
         let cwd = workspace.locate(&script.cwd)?;
         let denials = Arc::<Denials>::default();
         let network = Network::new(&settings, denials.clone())?;
@@ -66,10 +70,17 @@ impl Run {
         let env = grants::environment(&script, &settings, &scratch, &cwd, &network)?;
         let mut mounts = grants::mounts(&script, &settings, &workspace, &scratch)?;
 
-        let (entry, needs) = Needs::of(&script, &settings)?;
-        let provision = Provision::for_run(&script, &settings, &needs)?;
+        let (mut entry, needs) = Needs::of(&script, &settings)?;
+        let mut toolbox = native::allowed_programs(&script, &settings)?;
+        let provision = match settings.native {
+            Some(true) => native::leave_webassembly(&script, &settings, &needs, &mut entry, &mut toolbox)?,
+            _ => Provision::for_run(&script, &settings, &needs)?,
+        };
         let interpreters = runtime.interpreters().clone();
-        entry.prepare(&interpreters)?;
+        if let Program::Engine(language) = entry.program {
+            // Now, so that a failure is the host's error and not the script's crash.
+            interpreters.get(language)?;
+        }
         interpreters.mount_python(&mut mounts, &provision.packages);
 
         let (stdout, stderr) = script
@@ -100,20 +111,25 @@ impl Run {
             network,
             sources: needs.sources,
             packages: provision.packages.clone(),
+            toolbox,
             missing_module: Default::default(),
             children: Default::default(),
             spent: Default::default(),
         };
-        Ok(Self { entry, command, session: Arc::new(session), provision, workspace, scratch })
+        Ok(Self { entry, command, session: Arc::new(session), provision, workspace, has_new_workspace, scratch })
     }
 
-    fn report(&mut self, ended: Result<i32, Stop>) -> Report {
+    fn report(&mut self, ended: Result<i32, Stop>) -> Result<Report> {
         let session = &self.session;
         let duration = session.budget.elapsed();
-        let (outcome, exit_code, note) = describe(ended, &session.budget.limits);
+        let (outcome, exit_code, note) = describe(ended, &session.budget.limits)?;
+        let engine = self.entry.engine();
         let mut notes = Vec::from_iter(note);
         if exit_code != 0 {
             notes.extend(self.provision.advice(session.missing_module.lock().unwrap().as_deref()));
+        }
+        if exit_code != 0 && engine == Engine::Native {
+            notes.push("it ran natively in the jail, with no fuel; files outside its grants are absent or read-only there, and are not listed as denials".into());
         }
         self.provision.prepare_for_next_time(&session.interpreters);
 
@@ -127,28 +143,33 @@ impl Run {
             ));
         }
         let workspace = self.workspace.path();
-        Report {
+        if self.has_new_workspace {
+            // Only succeeds if the script left nothing in it.
+            drop(std::fs::remove_dir(workspace));
+        }
+        Ok(Report {
             outcome,
             exit_code,
-            engine: self.entry.engine(),
+            engine,
             workspace: workspace.exists().then(|| workspace.into()),
             stdout,
             stderr,
             files: session.files.take_changes(workspace),
             denied: session.denials.take(),
             notes,
-            fuel_used: Some(session.budget.fuel_used()),
+            fuel_used: (engine != Engine::Native).then(|| session.budget.fuel_used()),
             peak_memory_bytes: session.budget.peak_memory(),
             duration,
-        }
+        })
     }
 }
 
-fn describe(ended: Result<i32, Stop>, limits: &Limits) -> (Outcome, i32, Option<String>) {
+fn describe(ended: Result<i32, Stop>, limits: &Limits) -> Result<(Outcome, i32, Option<String>)> {
     let (outcome, limit, option) = match ended {
-        Ok(code) | Err(Stop::Exit(code)) => return (Outcome::Exited, code, None),
+        Ok(code) | Err(Stop::Exit(code)) => return Ok((Outcome::Exited, code, None)),
+        Err(refusal @ Stop::NoJail(_)) => return Err(Error::Unsupported(refusal.to_string())),
         Err(Stop::Crash(reason)) => {
-            return (Outcome::Crashed, 125, Some(format!("the script crashed: {reason}")));
+            return Ok((Outcome::Crashed, 125, Some(format!("the script crashed: {reason}"))));
         }
         Err(Stop::Timeout) => {
             (Outcome::Timeout, format!("time limit of {} s", limits.timeout.as_secs_f64()), "--timeout")
@@ -161,7 +182,7 @@ fn describe(ended: Result<i32, Stop>, limits: &Limits) -> (Outcome, i32, Option<
             (Outcome::DiskLimit, format!("disk limit of {}", size(limits.disk)), "--max-disk")
         }
     };
-    (outcome, 124, Some(format!("the script was stopped at its {limit}; raise it with {option}")))
+    Ok((outcome, 124, Some(format!("the script was stopped at its {limit}; raise it with {option}"))))
 }
 
 fn size(bytes: u64) -> String {

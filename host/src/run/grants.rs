@@ -57,6 +57,7 @@ pub(super) fn mounts(
         let path = real_path(given);
         if access == Access::Write {
             refuse_cache(runtime, &path)?;
+            std::fs::create_dir_all(path.parent().unwrap_or(&path)).doing("create the folder of", given)?;
         }
         let verb = if access == Access::Read { "grant reading" } else { "grant writing to" };
         mounts.grant(&path, access).doing(verb, given)?;

@@ -1,8 +1,10 @@
 //! Running one script: finding out what it needs, building its sandbox, and reporting.
 
 mod check;
+mod entry;
 mod execute;
 mod grants;
+mod native;
 mod needs;
 mod packages;
 mod queue;

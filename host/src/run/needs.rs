@@ -1,12 +1,12 @@
 //! Finds out what a script needs without running it, following it into the files that it loads.
 
-use super::{Script, grants, packages};
+use super::entry::Entry;
+use super::{Script, packages};
 use crate::engines::Language;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::policy::Settings;
 use crate::report::Engine;
-use crate::sandbox::{Access, Budget, Files, Interpreters, Kind, Mounts, Program, Source};
-use crate::text::shell_word;
+use crate::sandbox::{Access, Budget, Files, Kind, Mounts, Program, Source};
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -21,49 +21,6 @@ const MAX_SEARCHED: usize = 2_000;
 const STANDARD: &str = "std:";
 /// Marks one that WebAssembly lacks.
 pub(super) const ABSENT: &str = "absent:";
-
-/// How a script is started.
-pub(super) struct Entry {
-    pub program: Program,
-    /// The command line up to and including the script's path.
-    pub argv: Vec<String>,
-}
-
-impl Entry {
-    pub(super) fn engine(&self) -> Engine {
-        match self.program {
-            Program::Engine(Language::Python) => Engine::Python,
-            Program::Engine(Language::Shell) => Engine::Shell,
-            Program::Engine(Language::JavaScript) => Engine::JavaScript,
-            Program::Wasm(_) => Engine::Wasm,
-        }
-    }
-
-    /// Readies the engine, so that a missing one is an error and not a crash.
-    pub(super) fn prepare(&self, interpreters: &Arc<Interpreters>) -> Result<()> {
-        match self.program {
-            Program::Engine(language) => interpreters.get(language).map(drop),
-            _ => Ok(()),
-        }
-    }
-
-    fn of(path: &Path, text: &[u8], settings: &Settings) -> Result<Self> {
-        let refuse = |reason: String| Error::Unsupported(format!("cannot run {}: {reason}", path.display()));
-        if text.starts_with(b"\0asm") {
-            let program = Program::wasm(settings.allow_wasm, path.into()).map_err(refuse)?;
-            return Ok(Self { program, argv: vec![grants::as_text(path)?] });
-        }
-        let Some(mut argv) = Program::interpreter_line(path, text) else {
-            return Err(refuse("it has no shebang, and is not a .py, .sh, .js or .ts file".into()));
-        };
-        argv.push(grants::as_text(path)?);
-        let interpreter = shell_word(&argv[0]).into_owned();
-        let program = Program::by_name(&mut argv).ok_or_else(|| {
-            refuse(format!("it needs {interpreter}, which does not run in WebAssembly; use --native"))
-        })?;
-        Ok(Self { program, argv })
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Needs {
@@ -124,7 +81,9 @@ impl Needs {
             all_files: None,
             needs: Self::default(),
         };
-        if let Program::Engine(language) = entry.program {
+        if let Program::Engine(language) = entry.program
+            && (settings.native != Some(true) || language != Language::JavaScript)
+        {
             finder.inspect(language, &script.path, text, true)?;
             finder.follow()?;
         }

@@ -20,6 +20,9 @@ pub(crate) enum Stop {
     DiskLimit,
     #[error("{0}")]
     Crash(String),
+    /// A host program was not run, because it could not be confined.
+    #[error("the operating-system jail is not available: {0}")]
+    NoJail(String),
 }
 
 impl From<wasmtime::Error> for Stop {
@@ -77,17 +80,11 @@ impl Budget {
         }
     }
 
-    /// Does the host's own one-time work without charging the script for it.
-    pub(super) async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
-        struct Resume<'a>(&'a Budget, Duration);
-        impl Drop for Resume<'_> {
-            fn drop(&mut self) {
-                self.0.started.send_replace(Some(Instant::now() - self.1));
-            }
-        }
-        let _resume = Resume(self, self.elapsed());
+    /// Stops the clock, until the guard is dropped, for work that is the host's own.
+    pub(super) fn pause(&self) -> Paused<'_> {
+        let paused = Paused(self, self.elapsed());
         self.started.send_replace(None);
-        work.await
+        paused
     }
 
     pub(super) fn fuel_left(&self) -> u64 {
@@ -120,9 +117,21 @@ impl Budget {
         self.peak_memory.load(Relaxed)
     }
 
+    pub(super) fn disk_left(&self) -> u64 {
+        self.limits.disk - self.disk.load(Relaxed)
+    }
+
     /// Never refunded: a deleted file that is still open keeps its space.
     pub(super) fn take_disk(&self, bytes: u64) -> Result<(), Stop> {
         take(&self.disk, bytes, self.limits.disk).map(drop).ok_or(Stop::DiskLimit)
+    }
+}
+
+pub(super) struct Paused<'a>(&'a Budget, Duration);
+
+impl Drop for Paused<'_> {
+    fn drop(&mut self) {
+        self.0.started.send_replace(Some(Instant::now() - self.1));
     }
 }
 

@@ -1,6 +1,8 @@
 //! Collects refused accesses for the report. The script never sees this list.
 
 use crate::report::{Denial, DenialKind};
+use crate::text::shell_word;
+use std::path::Path;
 use std::sync::Mutex;
 
 const MAX_DENIALS: usize = 100;
@@ -18,12 +20,40 @@ impl Denials {
         }
     }
 
+    /// Leaves out the steps on the way to a path. Their hints would grant far more than is needed.
     pub(crate) fn take(&self) -> Vec<Denial> {
-        let mut denials = std::mem::take(&mut *self.0.lock().unwrap());
-        // Writers look before they write, and the write grant covers the look.
-        let writes = denials.iter().filter(|denial| denial.kind == DenialKind::Write);
-        let written: Vec<String> = writes.map(|denial| denial.target.clone()).collect();
-        denials.retain(|denial| denial.kind != DenialKind::Read || !written.contains(&denial.target));
-        denials
+        let mut all = std::mem::take(&mut *self.0.lock().unwrap());
+        let deepest_below = |all: &[Denial], denial: &Denial| {
+            let is_below = |other: &&Denial| is_file(other) && Path::new(&other.target).starts_with(&denial.target);
+            all.iter().filter(is_below).map(|other| other.target.clone()).max_by_key(String::len)
+        };
+        // Making folders starts at the top one that seems to be missing.
+        for index in 0..all.len() {
+            if all[index].hint == grant_hint("write", &all[index].target)
+                && let Some(target) = deepest_below(&all, &all[index])
+            {
+                all[index] = Denial { kind: DenialKind::Write, hint: grant_hint("write", &target), target };
+            }
+        }
+        let is_a_step = |denial: &Denial| {
+            let is_written = |other: &Denial| other.kind == DenialKind::Write && other.target == denial.target;
+            denial.kind == DenialKind::Read && (all.iter().any(is_written) || deepest_below(&all, denial).is_some_and(|deepest| deepest != denial.target))
+        };
+        let mut kept = Vec::new();
+        for denial in all.iter().filter(|denial| !is_a_step(denial)) {
+            if !kept.contains(denial) {
+                kept.push(denial.clone());
+            }
+        }
+        kept
     }
+}
+
+fn is_file(denial: &Denial) -> bool {
+    matches!(denial.kind, DenialKind::Read | DenialKind::Write)
+}
+
+/// The option that grants one kind of access to `target`.
+pub(super) fn grant_hint(access: &str, target: &str) -> String {
+    format!("--allow-{access} {}", shell_word(target))
 }

@@ -83,6 +83,7 @@ async fn spawn(
             stdio.stderr.put(format!("skillcell: a child process crashed: {reason}\n").as_bytes())?;
             (134, false)
         }
+        Err(refusal @ Stop::NoJail(_)) => return Ok(Err(process::SpawnError::Refused(refusal.to_string()))),
         Err(limit) => return Err(limit.into()),
     };
     let stdin_read = given.saturating_sub(stdio.stdin.unread().await) as u64;

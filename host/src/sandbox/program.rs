@@ -1,10 +1,10 @@
 //! Decides what runs a command line: by the program's name, then a shebang, then an extension.
 
-use super::Session;
+use super::{HostProgram, Session};
 use super::bindings::process::SpawnError;
 use crate::engines::{Language, SHELL_PROGRAMS};
 use crate::report::DenialKind;
-use crate::text::shell_word;
+use super::denials::grant_hint;
 use std::path::{Path, PathBuf};
 
 /// Where scripts are told that programs are.
@@ -18,13 +18,14 @@ const MAX_SHEBANG: usize = 256;
 pub(crate) enum Program {
     Engine(Language),
     Wasm(PathBuf),
+    Host(HostProgram),
 }
 
 impl Program {
     /// Also rewrites `argv` to the command line that the program expects.
     pub(super) fn select(session: &Session, argv: &mut Vec<String>, cwd: &str) -> Result<Self, SpawnError> {
         let first = argv.first().ok_or(SpawnError::NotFound)?.clone();
-        if program_name(&first).is_none() {
+        if program_name(&first).is_none() && Self::granted(session, &first).is_none() {
             let path = Path::new(cwd).join(&first);
             let head = session.files.read(&path, MAX_SHEBANG).map_err(|_| SpawnError::NotFound)?;
             if head.starts_with(b"\0asm") {
@@ -35,9 +36,9 @@ impl Program {
             let interpreter = Self::interpreter_line(&path, &head).or_else(fallback);
             argv.splice(..0, interpreter.ok_or_else(|| SpawnError::Refused("Exec format error".into()))?);
         }
-        Self::by_name(argv).ok_or_else(|| {
+        Self::granted(session, &argv[0]).or_else(|| Self::by_name(argv)).ok_or_else(|| {
             let name = program_name(&argv[0]).unwrap_or(&argv[0]);
-            session.denials.record(DenialKind::Run, name, || format!("--allow-run {}", shell_word(name)));
+            session.denials.record(DenialKind::Run, name, || grant_hint("run", name));
             SpawnError::NotFound
         })
     }
@@ -49,9 +50,14 @@ impl Program {
         }
     }
 
-    pub(super) fn which(_: &Session, name: &str) -> Option<String> {
-        let name = program_name(name)?;
-        Self::by_name(&mut vec![name.into()]).map(|_| format!("{BIN}/{name}"))
+    pub(super) fn which(session: &Session, word: &str) -> Option<String> {
+        let name = program_name(word)?;
+        Self::granted(session, name).or_else(|| Self::by_name(&mut vec![name.into()])).map(|_| format!("{BIN}/{name}"))
+    }
+
+    fn granted(session: &Session, word: &str) -> Option<Self> {
+        let is_meant = |program: &&HostProgram| program_name(word) == Some(&program.name) || program.path == Path::new(word);
+        session.toolbox.programs.iter().find(is_meant).cloned().map(Self::Host)
     }
 
     /// The words that go before a script's path, from its shebang or else its extension.

@@ -4,7 +4,7 @@ use super::bindings::Invocation;
 use super::bindings::process::SpawnError;
 use super::instance::{Guest, Instance};
 use super::interpreters::{Interpreter, Source};
-use super::{Budget, Denials, Files, Interpreters, Network, PackageSet, Program, Stdio, Stop, wasm_program};
+use super::{Budget, Denials, Files, Interpreters, Network, PackageSet, Program, Stdio, Stop, Toolbox, jail, wasm_program};
 use crate::engines::Language;
 use crate::error::{Error, Result};
 use crate::policy::Settings;
@@ -37,10 +37,10 @@ pub(crate) struct Session {
     /// The files that were inspected before the run.
     pub sources: Vec<Arc<Source>>,
     pub packages: PackageSet,
+    pub toolbox: Toolbox,
     pub missing_module: Mutex<Option<String>>,
     pub children: AtomicUsize,
-    /// The top program's instance, kept so that unmapping it can wait until the caller has its
-    /// report.
+    /// What is slow to take down, kept until the caller has its report.
     pub spent: Mutex<Option<Box<dyn Send>>>,
 }
 
@@ -100,6 +100,7 @@ impl Session {
                     let interpreter = self.interpreter(language).await?;
                     tokio::time::timeout(timeout, self.interpret(&interpreter, command)).await
                 }
+                Program::Host(program) => tokio::time::timeout(timeout, jail::run(self, &program, command)).await,
                 Program::Wasm(path) => {
                     tokio::time::timeout(timeout, wasm_program::run(self, &path, command)).await
                 }
@@ -130,7 +131,8 @@ impl Session {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T, Stop> {
-        let done = self.budget.off_the_clock(tokio::task::spawn_blocking(work)).await;
+        let _paused = self.budget.pause();
+        let done = tokio::task::spawn_blocking(work).await;
         done.map_err(Error::engine).flatten().map_err(|error| Stop::Crash(error.to_string()))
     }
 

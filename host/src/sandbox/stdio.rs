@@ -46,6 +46,15 @@ impl Input {
         Self(Arc::new(InputState { buffered: Bytes::new(), source: Source::Unread(reader) }.into()))
     }
 
+    /// Returns bytes that were taken for a program which then did not read them.
+    #[cfg(target_os = "linux")]
+    pub(super) fn put_back(&self, mut bytes: Vec<u8>) {
+        if let (false, Ok(mut state)) = (bytes.is_empty(), self.0.try_lock()) {
+            bytes.extend_from_slice(&state.buffered);
+            state.buffered = bytes.into();
+        }
+    }
+
     /// How many buffered bytes nobody has read.
     pub(super) async fn unread(&self) -> usize {
         self.0.lock().await.buffered.len()
@@ -136,6 +145,11 @@ impl Output {
 
     fn new(sink: Sink) -> Self {
         Self(Arc::new(Mutex::new(sink)))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(crate) fn flush_now(&self) {

@@ -12,21 +12,25 @@ const TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
 
 /// The interpreter that the packages are for.
 #[derive(Clone, Copy)]
-pub(super) enum Target {
+pub(super) enum Target<'a> {
     Wasm,
+    Host(&'a Path),
 }
 
 /// Unpacks `requirements` and what they depend on into `folder`, which must be ours alone: the
 /// installer runs there, so that no file of a skill or workspace can configure it.
 pub(super) fn install(requirements: &[String], target: Target, folder: &Path) -> Result<()> {
-    let (uv_target, pip_target, python): (&[&str], &[&str], &Path) = match target {
-        Target::Wasm => (&["--python-version", "3.14"], &["--python-version", "3.14"], "python3".as_ref()),
-    };
     let mut uv = Command::new("uv");
-    uv.args(["pip", "install", "--no-python-downloads", "--link-mode", "copy"]).args(uv_target);
-    let mut pip = Command::new(python);
-    pip.args(["-m", "pip", "install", "--no-compile", "--no-input", "--disable-pip-version-check"])
-        .args(pip_target);
+    uv.args(["pip", "install", "--no-python-downloads", "--link-mode", "copy"]);
+    let mut pip = Command::new(if let Target::Host(python) = target { python } else { "python3".as_ref() });
+    pip.args(["-m", "pip", "install", "--no-input", "--disable-pip-version-check"]);
+    match target {
+        Target::Wasm => {
+            uv.args(["--python-version", "3.14"]);
+            pip.args(["--python-version", "3.14", "--no-compile"]);
+        }
+        Target::Host(python) => drop(uv.arg("--compile-bytecode").arg("--python").arg(python)),
+    }
 
     for mut installer in [uv, pip] {
         installer

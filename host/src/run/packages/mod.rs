@@ -15,11 +15,11 @@ use crate::cache::Pack;
 use crate::engines::Language;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
-use crate::sandbox::{Interpreters, PackageSet};
+use crate::sandbox::{HostPython, Interpreters, PackageSet};
 use crate::text::{digest, shell_word};
 use installer::Target;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const CACHE_LIMIT: u64 = 2 << 30;
@@ -29,6 +29,7 @@ pub(super) fn is_known(module: &str) -> bool {
 }
 
 /// The packages of one run, and what to say if it fails.
+#[derive(Default)]
 pub(super) struct Provision {
     pub packages: PackageSet,
     preload: Vec<String>,
@@ -50,6 +51,23 @@ impl Provision {
             packages.interpreter = script.runtime.interpreters().snapshot_with(&packages, &preload)?;
         }
         Ok(Self { packages, preload, native: selection.native.into_iter().collect(), notes })
+    }
+
+    /// Sets `folder` to packages for the host's interpreter, native wheels included.
+    pub(super) fn for_native_run(script: &Script, settings: &Settings, needs: &Needs, python: &HostPython, folder: &mut Option<PathBuf>) -> Result<Self> {
+        let selection = Selection::new(settings, needs)?;
+        let mut notes = Vec::from_iter(selection.refusal.clone());
+        let cache = script.runtime.cache();
+        *folder = selection.install(&mut notes, |requirements| {
+            let key = digest(requirements.iter().map(String::as_bytes).chain([python.program.path.as_os_str().as_encoded_bytes()]));
+            let folder = cache.root().join("native-packages").join(key);
+            cache.publish_dir(&folder, |partial| {
+                announce(&script.runtime, requirements, settings.offline.unwrap_or_default())?;
+                installer::install(requirements, Target::Host(&python.launcher), partial)
+            })?;
+            Ok(folder)
+        })?;
+        Ok(Self { notes, ..Self::default() })
     }
 
     /// Has a script that is run repeatedly start with its imports done.

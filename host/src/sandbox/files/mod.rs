@@ -12,6 +12,7 @@ mod wasi;
 mod write;
 
 pub(crate) use mounts::{Access, Mounts};
+pub(super) use mounts::Shown;
 pub(crate) use open_file::OpenFile;
 pub(crate) use protected::Protected;
 pub(crate) use read::{Kind, Stat};
@@ -20,13 +21,13 @@ pub(crate) use write::WriteOptions;
 
 use super::{Budget, Denials, Stop};
 use crate::report::{DenialKind, FileChange};
-use crate::text::shell_word;
+use super::denials::grant_hint;
 use changes::Changes;
 use mounts::Place;
 use protected::Refusal;
 use rustix::io::Errno;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -105,9 +106,30 @@ impl Files {
 
     pub(crate) fn take_changes(&self, workspace: &Path) -> Vec<FileChange> {
         self.changes.take(workspace, |path| {
-            let stat = read::stat(&self.mounts.walk(path, false, false).ok()?).ok()?;
+            let stat = self.peek(path)?;
             (stat.kind != Kind::Folder).then_some(stat.size)
         })
+    }
+
+    /// Looks on the host's behalf, so that nothing is recorded and no deadline applies.
+    pub(super) fn peek(&self, path: &Path) -> Option<Stat> {
+        read::stat(&self.mounts.walk(path, false, false).ok()?).ok()
+    }
+
+    pub(super) fn disk_left(&self) -> u64 {
+        self.budget.disk_left()
+    }
+
+    /// The protected paths that exist, and can be found without searching any grant.
+    pub(super) fn protected_in_sight(&self) -> impl Iterator<Item = PathBuf> {
+        let is_closed = |path: &PathBuf| {
+            let Ok(place) = self.mounts.walk(path, false, false) else { return false };
+            let exists = read::stat(&place).is_ok_and(|stat| matches!(stat.kind, Kind::File | Kind::Folder));
+            let is_writable = |mount: &&mounts::Mount| mount.access == Access::Write;
+            exists && place.path == *path && place.mount.filter(is_writable).is_some_and(|mount| self.protected.check(&self.mounts, mount, path).is_err())
+        };
+        let listed = self.protected.paths(&self.mounts).chain(self.protected.cache.as_deref()).map(Into::into);
+        protected::names_at_the_top(&self.mounts).chain(listed).filter(is_closed)
     }
 
     /// Outside the grants nothing exists, whatever the host has there.
@@ -130,7 +152,7 @@ impl Files {
         if !is_probe {
             let target = path.to_string_lossy();
             self.denials
-                .record(DenialKind::Read, &target, || format!("--allow-read {}", shell_word(&target)));
+                .record(DenialKind::Read, &target, || grant_hint("read", &target));
         }
     }
 
@@ -158,7 +180,7 @@ impl Files {
     fn deny_write(&self, path: &Path, refusal: Refusal) -> Failure {
         self.denials.record(DenialKind::Write, &path.to_string_lossy(), || match refusal {
             Refusal::Cache => "no option opens skillcell's cache".into(),
-            Refusal::Needs(grant) => format!("--allow-write {}", shell_word(&grant.to_string_lossy())),
+            Refusal::Needs(grant) => grant_hint("write", &grant.to_string_lossy()),
         });
         Errno::ACCESS.into()
     }

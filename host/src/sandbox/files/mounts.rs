@@ -43,6 +43,15 @@ enum Source {
     Alias(PathBuf),
 }
 
+/// What a mount shows, without the handle.
+#[derive(PartialEq)]
+pub(in crate::sandbox) enum Shown<'a> {
+    Folder,
+    Entry,
+    Packed,
+    Alias(&'a Path),
+}
+
 /// Where a path leads.
 pub(super) struct Place<'a> {
     /// Absolute, with no link or `..` on the way.
@@ -215,7 +224,8 @@ impl Mounts {
 }
 
 impl Mount {
-    fn folder(&self, make: bool) -> io::Result<Option<Arc<Dir>>> {
+    /// `make` creates a folder that was left for later.
+    pub(in crate::sandbox) fn folder(&self, make: bool) -> io::Result<Option<Arc<Dir>>> {
         Ok(match &self.source {
             Source::Folder(folder) => Some(folder.clone()),
             Source::Later(folder) if make && folder.get().is_none() => {
@@ -228,7 +238,12 @@ impl Mount {
         })
     }
 
-    pub(super) fn is_entry(&self) -> bool {
-        matches!(self.source, Source::Entry(_))
+    pub(in crate::sandbox) fn shown(&self) -> Shown<'_> {
+        match &self.source {
+            Source::Folder(_) | Source::Later(_) => Shown::Folder,
+            Source::Entry(_) => Shown::Entry,
+            Source::Pack(_) => Shown::Packed,
+            Source::Alias(target) => Shown::Alias(target),
+        }
     }
 }

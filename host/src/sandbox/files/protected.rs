@@ -70,11 +70,9 @@ impl Protected {
         below.map_or(Ok(()), |protected| Err(Refusal::Needs(protected.into())))
     }
 
-    fn paths<'a>(&'a self, mounts: &'a Mounts) -> impl Iterator<Item = &'a Path> {
+    pub(super) fn paths<'a>(&'a self, mounts: &'a Mounts) -> impl Iterator<Item = &'a Path> {
         let link_targets = self.link_targets.get_or_init(|| {
-            let writable = mounts.iter().filter(|mount| mount.access == Access::Write);
-            let names = writable.flat_map(|mount| NAMES.map(|name| mount.at.join(name)));
-            names
+            names_at_the_top(mounts)
                 .filter_map(|path| {
                     Some(crate::policy::real_path(&path.parent()?.join(path.read_link().ok()?)))
                 })
@@ -84,6 +82,11 @@ impl Protected {
         let listed = self.skill_roots.iter().chain(&self.policy_files).chain(link_targets);
         listed.chain(read_only).map(PathBuf::as_path)
     }
+}
+
+pub(super) fn names_at_the_top(mounts: &Mounts) -> impl Iterator<Item = PathBuf> {
+    let writable = mounts.iter().filter(|mount| mount.access == Access::Write);
+    writable.flat_map(|mount| NAMES.map(|name| mount.at.join(name)))
 }
 
 fn is_protected_name(name: &OsStr) -> bool {

@@ -1,6 +1,6 @@
 //! Operations that change something. Each is checked, charged and recorded.
 
-use super::mounts::{Node, Place};
+use super::mounts::{Node, Place, Shown};
 use super::read::{open_regular, require_file, stat};
 use super::{Access, Files, Kind, OpenFile, Result};
 use cap_fs_ext::{DirExt, SystemTimeSpec};
@@ -56,7 +56,7 @@ impl Files {
 
     pub(crate) fn create_folder(&self, path: &Path) -> Result<()> {
         // `mkdir -p` asks for every parent, and those that exist are no denial.
-        if self.mounts.walk(path, false, false).is_ok_and(|place| stat(&place).is_ok()) {
+        if self.peek(path).is_some() {
             return Err(Errno::EXIST.into());
         }
         let place = self.to_write(path, false)?;
@@ -91,7 +91,7 @@ impl Files {
         self.check_below(&to)?;
         let holds_a_mount = |place: &Place| {
             self.mounts.iter().any(|mount| {
-                mount.at.starts_with(&place.path) && !(mount.is_entry() && mount.at == place.path)
+                mount.at.starts_with(&place.path) && !(mount.shown() == Shown::Entry && mount.at == place.path)
             })
         };
         if holds_a_mount(&from) || holds_a_mount(&to) {

@@ -41,6 +41,7 @@ impl Job {
             denials,
             sources: Vec::new(),
             packages: Default::default(),
+            toolbox: Default::default(),
             missing_module: Default::default(),
             children: Default::default(),
             spent: Default::default(),

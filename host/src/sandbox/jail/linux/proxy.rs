@@ -1,0 +1,74 @@
+//! The HTTP proxy that is a jailed program's only way out, under the run's network grants.
+
+use crate::sandbox::Network;
+use crate::sandbox::bindings::http::{HttpError, Request};
+use futures::StreamExt;
+use std::convert::Infallible;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+const MAX_CONNECTIONS: usize = 32;
+const MAX_HEAD: u64 = 64 << 10;
+const MAX_BODY: u64 = 32 << 20;
+
+pub(super) async fn serve(listener: &TcpListener, network: &Network) -> Infallible {
+    let clients = futures::stream::unfold((), async |()| Some((listener.accept().await.ok()?.0, ())));
+    clients.for_each_concurrent(MAX_CONNECTIONS, |client| answer(client, network)).await;
+    std::future::pending().await
+}
+
+async fn answer(client: TcpStream, network: &Network) {
+    let mut client = BufReader::new(client);
+    let (status, message) = match forward(&mut client, network).await {
+        Ok(()) => return,
+        Err(HttpError::Denied(message)) => ("403 Forbidden", message),
+        Err(HttpError::Failed(message)) => ("502 Bad Gateway", message),
+        Err(HttpError::Timeout) => ("504 Gateway Timeout", "timed out".into()),
+    };
+    drop(client.write_all(format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\nskillcell: {message}\n").as_bytes()).await);
+}
+
+/// Fails only while the client can still be told why.
+async fn forward(client: &mut BufReader<TcpStream>, network: &Network) -> Result<(), HttpError> {
+    let request = read_request(client).await.map_err(|error| HttpError::Failed(error.to_string()))?;
+    if request.method == "CONNECT" {
+        let mut server = network.tunnel(&request.url).await?;
+        if client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.is_ok() {
+            drop(tokio::io::copy_bidirectional(client, &mut server).await);
+        }
+        return Ok(());
+    }
+    let mut reply = network.send(request).await?;
+    let mut piece = format!("HTTP/1.1 {} {}\r\nConnection: close\r\n", reply.status, reply.reason).into_bytes();
+    for (name, value) in reply.headers.iter().filter(|(name, _)| name != "connection") {
+        piece.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
+    }
+    piece.extend(b"\r\n");
+    while !piece.is_empty() && client.write_all(&piece).await.is_ok() {
+        piece = network.read(&mut reply.body).await.unwrap_or_else(|_| {
+            // A reset, so that a body which was cut short is not taken for a whole one.
+            drop(client.get_ref().set_zero_linger());
+            Vec::new()
+        });
+    }
+    Ok(())
+}
+
+async fn read_request(client: &mut BufReader<TcpStream>) -> Result<Request, Box<dyn std::error::Error + Send + Sync>> {
+    let (mut head, mut limited) = (Vec::new(), (&mut *client).take(MAX_HEAD));
+    while !head.ends_with(b"\r\n\r\n") && limited.read_until(b'\n', &mut head).await? > 0 {}
+    let mut fields = [httparse::EMPTY_HEADER; 100];
+    let mut parsed = httparse::Request::new(&mut fields);
+    let (true, Some(method), Some(url)) = (parsed.parse(&head)?.is_complete(), parsed.method, parsed.path) else {
+        return Err("the request is incomplete".into());
+    };
+    let field = |name: &str| parsed.headers.iter().find(|field| field.name.eq_ignore_ascii_case(name));
+    let length: u64 = field("content-length").map_or(Ok("0"), |field| str::from_utf8(field.value))?.parse()?;
+    if field("transfer-encoding").is_some() || length > MAX_BODY {
+        return Err(format!("a request over plain HTTP needs a Content-Length of at most {} MiB", MAX_BODY >> 20).into());
+    }
+    let mut body = vec![0; length as usize];
+    client.read_exact(&mut body).await?;
+    let headers = parsed.headers.iter().map(|field| (field.name.into(), field.value.into())).collect();
+    Ok(Request { method: method.into(), url: url.into(), headers, body, timeout_ms: None })
+}

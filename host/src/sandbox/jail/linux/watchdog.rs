@@ -1,0 +1,48 @@
+//! Watches what the jail's processes use together.
+//!
+//! An ordinary user has no cgroup to put them in, resource limits count each process alone, and
+//! the one on processes does not bind root.
+
+use crate::sandbox::{Budget, Stop};
+use cap_std::fs::Dir;
+use std::time::Duration;
+
+/// Processes and threads.
+pub(super) const MAX_TASKS: u64 = 256;
+const INTERVAL: Duration = Duration::from_millis(10);
+
+/// Returns when a limit is passed.
+pub(super) async fn watch(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Stop {
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        if let Err(stop) = look(proc, tmpfs, budget) {
+            return stop;
+        }
+    }
+}
+
+fn look(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Result<(), Stop> {
+    let (mut tasks, mut memory) = (0, 0);
+    let names = proc.entries().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    // Process 1 is ours.
+    for id in names.filter_map(|name| name.to_str()?.parse::<u32>().ok()).filter(|&id| id > 1) {
+        let status = proc.read(format!("{id}/status")).unwrap_or_default();
+        let status = String::from_utf8_lossy(&status);
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok());
+        tasks += field("Threads:").unwrap_or(1);
+        memory += ["RssAnon:", "RssShmem:", "VmSwap:"].into_iter().filter_map(field).sum::<u64>() << 10;
+        if tasks > MAX_TASKS {
+            return Err(Stop::Crash(format!("it had more than {MAX_TASKS} processes and threads at once")));
+        }
+    }
+    budget.take_memory(memory)?;
+    budget.release_memory(memory);
+    check_space(tmpfs)
+}
+
+pub(super) fn check_space(tmpfs: &Dir) -> Result<(), Stop> {
+    match rustix::fs::fstatvfs(tmpfs) {
+        Ok(space) if space.f_bfree == 0 || space.f_ffree == 0 => Err(Stop::DiskLimit),
+        _ => Ok(()),
+    }
+}

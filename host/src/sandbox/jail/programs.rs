@@ -1,0 +1,76 @@
+//! Finds host programs, and the files that they need to start.
+
+use crate::cache::Cache;
+use crate::error::{Error, IoContext, Result};
+use crate::text::digest;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+#[derive(Clone, Debug)]
+pub(crate) struct HostProgram {
+    pub name: String,
+    /// Canonical.
+    pub path: PathBuf,
+}
+
+impl HostProgram {
+    /// By path, or by name on this process's `PATH`.
+    pub(crate) fn find(program: &str) -> Option<Self> {
+        let name = program.rsplit('/').next()?.to_owned();
+        Some(Self { name, path: on_path(program)?.canonicalize().ok()? })
+    }
+
+    /// The program and its installation's libraries. Its `share` and `etc` are left out, because
+    /// for a prefix such as `~/.local` they hold the user's data.
+    #[cfg(target_os = "linux")]
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let prefix = self.path.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+        let libraries = prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)));
+        libraries.chain([self.path.clone()])
+    }
+}
+
+/// Relative entries of `PATH` would find a project's own files, so they are skipped.
+fn on_path(program: &str) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    if program.contains('/') {
+        return Some(program.into()).filter(is_program);
+    }
+    env::split_paths(&env::var_os("PATH")?).filter(|folder| folder.is_absolute()).map(|folder| folder.join(program)).find(is_program)
+}
+
+/// The real interpreter behind `python3`, which may be a version manager's shim or a virtual
+/// environment's link.
+pub(crate) struct HostPython {
+    pub program: HostProgram,
+    /// As it is found on `PATH`, where it has pip.
+    pub launcher: PathBuf,
+}
+
+impl HostPython {
+    /// Asking a shim takes longer than most scripts, so the answer is cached.
+    pub(crate) fn find(cache: &Cache) -> Result<Self> {
+        let missing = || Error::Unsupported("--native needs python3 on PATH; install Python".into());
+        let launcher = on_path("python3").ok_or_else(missing)?;
+        let modified = fs::metadata(&launcher).doing("read", &launcher)?.mtime().to_string();
+        let pinned = env::var("PYENV_VERSION").unwrap_or_default();
+        let key = digest([launcher.as_os_str().as_encoded_bytes(), modified.as_bytes(), pinned.as_bytes()]);
+        let program = cache.entry(
+            &format!("native-packages/python-{key}"),
+            |path| HostProgram::find(fs::read_to_string(path).ok()?.strip_suffix('\n')?),
+            |file| {
+                let mut python = Command::new(&launcher);
+                python.args(["-I", "-c", "import sys; print(sys._base_executable)"]).current_dir("/");
+                let answer = python.stdin(Stdio::null()).output().doing("run", &launcher)?;
+                if !answer.status.success() {
+                    return Err(missing());
+                }
+                file.write_all(&answer.stdout).doing("write", cache.root())
+            },
+        )?;
+        Ok(Self { program: HostProgram { name: "python3".into(), ..program }, launcher })
+    }
+}

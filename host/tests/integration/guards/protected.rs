@@ -1,0 +1,113 @@
+use super::{Tier, hints, text};
+use crate::support::{Folder, block_on, cache_dir, runtime};
+use skillcell::report::DenialKind;
+use skillcell::{Error, Policy};
+use std::fs;
+use std::os::unix::fs::symlink;
+
+#[test]
+fn configuration_cannot_be_changed_or_moved() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        let files = [".git/config", "lib/.git/config", ".claude/settings.json", ".mcp.json"];
+        let policy = Policy::default().workspace(folder.root());
+        for file in files {
+            folder.write(file, "kept");
+            assert_eq!(tier.succeeds(&policy, &["read", file]).stdout.text(), "kept");
+            tier.fails(&policy, &["write", file]);
+            tier.fails(&policy, &["remove", file]);
+        }
+        tier.succeeds(&policy, &["write", "lib/.gitignore"]);
+        for (from, to) in [(".git", "old"), ("lib", "moved"), ("lib/.gitignore", ".mcp.json")] {
+            tier.fails(&policy, &["rename", from, to]);
+        }
+        assert!(files.iter().all(|file| fs::read(folder.path(file)).unwrap() == b"kept"), "{tier:?}");
+    }
+}
+
+#[test]
+fn configuration_cannot_be_created_in_any_spelling() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        let policy = Policy::default().workspace(folder.root());
+        for name in [".git", ".GIT", ".Agents", ".claude", ".MCP.json", ".git.", ".g\u{200c}it", "deep/.git"] {
+            folder.write("deep/staged/hook", "");
+            let report = tier.fails(&policy, &["mkdir", name]);
+            assert_eq!(hints(&report, DenialKind::Write).len(), 1, "{tier:?} {name}");
+            tier.fails(&policy, &["write", name]);
+            tier.fails(&policy, &["rename", "deep/staged", name]);
+            assert!(!folder.path(name).exists(), "{tier:?} {name}");
+        }
+    }
+}
+
+#[test]
+fn a_link_is_no_way_into_configuration() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        folder.write(".git/config", "kept");
+        folder.write("dotfiles/claude/settings.json", "kept");
+        symlink(".git", folder.path("door")).unwrap();
+        symlink("dotfiles/claude", folder.path(".claude")).unwrap();
+        for path in ["door/config", "dotfiles/claude/settings.json"] {
+            tier.fails(&Policy::default().workspace(folder.root()), &["write", path]);
+            assert_eq!(fs::read(folder.path(path)).unwrap(), b"kept");
+        }
+    }
+}
+
+#[test]
+fn scratch_cannot_smuggle_configuration_in() {
+    let folder = Folder::new();
+    let source = "import os, tempfile; d = tempfile.mkdtemp(); os.mkdir(d + '/.git'); os.rename(d, 'planted')";
+    Tier::Direct("py").fails(&Policy::default().workspace(folder.root()), &["spawn", "python3", "-c", source]);
+    assert!(!folder.path("planted").exists());
+}
+
+#[test]
+fn a_grant_of_that_very_path_opens_it() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        folder.write(".git/config", "");
+        let policy = Policy::default().workspace(folder.root()).allow_write(folder.path(".git")).allow_write(folder.path(".mcp.json"));
+        for file in [".git/config", ".mcp.json"] {
+            tier.succeeds(&policy, &["write", file]);
+            assert_eq!(fs::read(folder.path(file)).unwrap(), b"written\n");
+        }
+        tier.fails(&policy, &["mkdir", ".claude"]);
+    }
+}
+
+#[test]
+fn skill_roots_and_the_policy_file_stay_read_only() {
+    let folder = Folder::new();
+    folder.skill("library/other", &[]);
+    block_on(runtime().load([folder.path("library")])).unwrap();
+    let policy = Policy::from_file(folder.write("settings/policy.toml", "workspace = '..'")).unwrap();
+    for tier in Tier::all() {
+        tier.succeeds(&policy, &["write", "settings/notes"]);
+        let attempts: [&[&str]; 6] = [
+            &["write", "library/other/SKILL.md"],
+            &["mkdir", "library/new"],
+            &["mkdir", "LIBRARY"],
+            &["write", "settings/policy.toml"],
+            &["rename", "settings/notes", "settings/policy.toml"],
+            &["rename", "settings", "moved"],
+        ];
+        attempts.into_iter().for_each(|args| drop(tier.fails(&policy, args)));
+    }
+}
+
+#[test]
+fn nothing_opens_the_cache() {
+    let cache = runtime().cache_dir().to_owned();
+    let planted = cache.join("planted");
+    for tier in Tier::all() {
+        tier.fails(&Policy::default().allow_write(cache.parent().unwrap()), &["write", text(&planted)]);
+        assert!(!planted.exists());
+    }
+    for policy in [Policy::default().allow_write(cache_dir()), Policy::default().workspace(cache.join("engines"))] {
+        let refusal = block_on(Tier::Direct("py").script(&policy, &["exit", "0"]).run()).unwrap_err();
+        assert!(matches!(&refusal, Error::Policy(reason) if reason.contains("cache")), "{refusal}");
+    }
+}

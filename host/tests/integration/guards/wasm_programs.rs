@@ -1,0 +1,67 @@
+//! A skill's own WebAssembly, which can ask the host for things that no engine would.
+
+use crate::support::{Folder, block_on, runtime};
+use skillcell::{Outcome, Policy, Report};
+
+fn run_bytes(wasm: &[u8], policy: Policy) -> skillcell::Result<Report> {
+    let folder = Folder::new();
+    folder.write("own/program.wasm", wasm);
+    block_on(async { runtime().load_skill(folder.skill("own", &[])).await?.script("program.wasm")?.policy(policy).run().await })
+}
+
+fn program(memories: &str, body: &str) -> Vec<u8> {
+    let text = format!(
+        r#"(module
+            (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+            (import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+            (import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))
+            (memory (export "memory") 1) {memories}
+            (data (i32.const 0) "made.git")
+            (func (export "_start") {body}))"#
+    );
+    wat::parse_str(text).unwrap()
+}
+
+fn allowed() -> Policy {
+    Policy::default().allow_wasm(true).memory(64 << 20)
+}
+
+#[test]
+fn it_runs_only_when_allowed_and_keeps_its_exit_code() {
+    let wasm = program("", "(call $exit (i32.const 3))");
+    assert!(run_bytes(&wasm, Policy::default()).unwrap_err().to_string().contains("--allow-wasm"));
+    assert_eq!(run_bytes(&wasm, allowed()).unwrap().exit_code, 3);
+}
+
+#[test]
+fn its_files_pass_the_same_guard() {
+    let folder = Folder::new();
+    for (offset, name, is_made) in [(0, "made", true), (4, ".git", false)] {
+        let create = format!("(call $exit (call $open (i32.const 3) (i32.const 0) (i32.const {offset}) (i32.const 4) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 16)))");
+        let report = run_bytes(&program("", &create), allowed().workspace(folder.root())).unwrap();
+        assert_eq!((report.success(), folder.path(name).exists()), (is_made, is_made), "{report:?}");
+    }
+}
+
+#[test]
+fn two_memories_share_one_limit() {
+    let grow = |pages| format!("(drop (memory.grow 0 (i32.const {pages}))) (drop (memory.grow 1 (i32.const {pages})))");
+    assert!(run_bytes(&program("(memory 1)", &grow(300)), allowed()).unwrap().success());
+    assert_eq!(run_bytes(&program("(memory 1)", &grow(600)), allowed()).unwrap().outcome, Outcome::OutOfMemory);
+}
+
+#[test]
+fn an_oversized_request_to_the_host_ends_the_run() {
+    let random = |size| format!("(drop (memory.grow (i32.const 900))) (drop (call $random (i32.const 0) (i32.const {size})))");
+    assert!(run_bytes(&program("", &random(1000)), allowed()).unwrap().success());
+    assert_eq!(run_bytes(&program("", &random(50 << 20)), allowed()).unwrap().outcome, Outcome::Crashed);
+}
+
+#[test]
+fn an_oversized_module_and_native_code_are_refused() {
+    let mut huge = program("", "");
+    huge.resize(33 << 20, 0);
+    assert!(run_bytes(&huge, allowed()).unwrap().notes[0].contains("larger than the limit"));
+    // Precompiled code is an ELF file, whatever it is called.
+    assert!(run_bytes(b"\x7fELF\x02\x01\x01", allowed()).is_err());
+}
