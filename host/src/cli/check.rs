@@ -50,13 +50,19 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         for script in scripts {
             let check = match skill.script(&script) {
                 Ok(found) => found.policy(policy.clone()).check().await?,
-                Err(error) => Check { verdict: Verdict::Fails, problems: vec![error.to_string()], ..Check::default() },
+                Err(error) => {
+                    Check { verdict: Verdict::Fails, problems: vec![error.to_string()], ..Check::default() }
+                }
             };
             describe(&mut text, &script, &check);
             rows.push(Row { skill: skill.name().into(), script, check });
         }
     }
-    if args.json { print_json(&serde_json::json!({ "scripts": rows })) } else { print(printable(&text).as_bytes()) }
+    if args.json {
+        print_json(&serde_json::json!({ "scripts": rows }))
+    } else {
+        print(printable(&text).as_bytes())
+    }
 }
 
 fn describe(text: &mut String, script: &str, check: &Check) {

@@ -71,7 +71,8 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         Err(_) => drop(tokio::time::timeout(Duration::from_millis(500), runtime.queue().idle()).await),
     }
     // Removing it succeeds only if the script left nothing in it.
-    let is_kept = |workspace: &Workspace| std::fs::remove_dir(workspace.path()).is_err() && workspace.path().exists();
+    let is_kept =
+        |workspace: &Workspace| std::fs::remove_dir(workspace.path()).is_err() && workspace.path().exists();
     if let Some(workspace) = workspace.filter(is_kept) {
         notice(&format!("the script's files are kept in {}", workspace.path().display()));
     }

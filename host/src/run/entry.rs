@@ -26,7 +26,9 @@ impl Entry {
         }
         let Some(mut argv) = Program::interpreter_line(path, text) else {
             return match (text.starts_with(b"\x7fELF"), HostProgram::find(&script)) {
-                (true, Some(program)) if is_native => Ok(Self { program: Program::Host(program), argv: vec![script] }),
+                (true, Some(program)) if is_native => {
+                    Ok(Self { program: Program::Host(program), argv: vec![script] })
+                }
                 (true, Some(_)) => Err(refuse("it is a native program; use --native".into())),
                 _ => Err(refuse("it has no shebang, and is not a .py, .sh, .js or .ts file".into())),
             };
@@ -35,8 +37,14 @@ impl Entry {
         let interpreter = shell_word(&argv[0]).into_owned();
         let program = match Program::by_name(&mut argv) {
             Some(program) => program,
-            None if is_native => HostProgram::find(&argv[0]).map(Program::Host).ok_or_else(|| refuse(format!("{interpreter} is not on PATH; install it")))?,
-            None => return Err(refuse(format!("it needs {interpreter}, which does not run in WebAssembly; use --native"))),
+            None if is_native => HostProgram::find(&argv[0])
+                .map(Program::Host)
+                .ok_or_else(|| refuse(format!("{interpreter} is not on PATH; install it")))?,
+            None => {
+                return Err(refuse(format!(
+                    "it needs {interpreter}, which does not run in WebAssembly; use --native"
+                )));
+            }
         };
         Ok(Self { program, argv })
     }

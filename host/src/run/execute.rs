@@ -1,7 +1,7 @@
 //! The steps of a run, on the run's own thread.
 
-use super::grants::{self, Scratch};
 use super::entry::Entry;
+use super::grants::{self, Scratch};
 use super::native;
 use super::needs::Needs;
 use super::packages::Provision;
@@ -10,7 +10,9 @@ use super::{Script, Workspace};
 use crate::error::{Error, Result};
 use crate::policy::Limits;
 use crate::report::{Engine, Outcome, Report};
-use crate::sandbox::{Budget, Command, Denials, Files, Network, Output, Program, Session, Stdio, Stop, block_on};
+use crate::sandbox::{
+    Budget, Command, Denials, Files, Network, Output, Program, Session, Stdio, Stop, block_on,
+};
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
@@ -116,7 +118,15 @@ impl Run {
             children: Default::default(),
             spent: Default::default(),
         };
-        Ok(Self { entry, command, session: Arc::new(session), provision, workspace, has_new_workspace, scratch })
+        Ok(Self {
+            entry,
+            command,
+            session: Arc::new(session),
+            provision,
+            workspace,
+            has_new_workspace,
+            scratch,
+        })
     }
 
     fn report(&mut self, ended: Result<i32, Stop>) -> Result<Report> {

@@ -2,8 +2,8 @@
 
 use super::Script;
 use super::entry::Entry;
-use super::packages::Provision;
 use super::needs::Needs;
+use super::packages::Provision;
 use crate::engines::Language;
 use crate::error::{Error, Result};
 use crate::policy::Settings;
@@ -16,15 +16,27 @@ pub(super) fn allowed_programs(script: &Script, settings: &Settings) -> Result<T
             "python3" => Some(HostPython::find(script.runtime.cache())?.program),
             name => HostProgram::find(name),
         };
-        program.ok_or_else(|| Error::Policy(format!("--allow-run {name}: there is no such program on PATH; install it, or give its path")))
+        program.ok_or_else(|| {
+            Error::Policy(format!(
+                "--allow-run {name}: there is no such program on PATH; install it, or give its path"
+            ))
+        })
     };
     Ok(Toolbox { programs: settings.allow_run.iter().map(find).collect::<Result<_>>()?, packages: None })
 }
 
 /// Moves a script to the host's interpreter, for `--native`.
-pub(super) fn leave_webassembly(script: &Script, settings: &Settings, needs: &Needs, entry: &mut Entry, toolbox: &mut Toolbox) -> Result<Provision> {
+pub(super) fn leave_webassembly(
+    script: &Script,
+    settings: &Settings,
+    needs: &Needs,
+    entry: &mut Entry,
+    toolbox: &mut Toolbox,
+) -> Result<Provision> {
     if settings.fuel.is_some() {
-        return Err(Error::Policy("a native run has no fuel, so --fuel cannot be honoured; leave one of them out".into()));
+        return Err(Error::Policy(
+            "a native run has no fuel, so --fuel cannot be honoured; leave one of them out".into(),
+        ));
     }
     if let Some(secret) = settings.secret.iter().find(|secret| !secret.host.is_loopback()) {
         return Err(Error::Policy(format!(
@@ -45,10 +57,13 @@ pub(super) fn leave_webassembly(script: &Script, settings: &Settings, needs: &Ne
         Program::Engine(Language::Python) => python?.program,
         Program::Engine(language) => {
             // Only recent versions of Node run TypeScript.
-            let is_typescript = *language == Language::JavaScript && script.path.extension().is_some_and(|end| end.as_encoded_bytes().ends_with(b"ts"));
+            let is_typescript = *language == Language::JavaScript
+                && script.path.extension().is_some_and(|end| end.as_encoded_bytes().ends_with(b"ts"));
             let names = ["bun", "tsx"].into_iter().filter(|_| is_typescript).chain([entry.argv[0].as_str()]);
             let found = names.filter_map(HostProgram::find).next();
-            found.ok_or_else(|| Error::Unsupported(format!("--native needs {} on PATH; install it", entry.argv[0])))?
+            found.ok_or_else(|| {
+                Error::Unsupported(format!("--native needs {} on PATH; install it", entry.argv[0]))
+            })?
         }
         Program::Host(program) => program.clone(),
         Program::Wasm(_) => return Ok(provision),

@@ -24,7 +24,8 @@ impl Denials {
     pub(crate) fn take(&self) -> Vec<Denial> {
         let mut all = std::mem::take(&mut *self.0.lock().unwrap());
         let deepest_below = |all: &[Denial], denial: &Denial| {
-            let is_below = |other: &&Denial| is_file(other) && Path::new(&other.target).starts_with(&denial.target);
+            let is_below =
+                |other: &&Denial| is_file(other) && Path::new(&other.target).starts_with(&denial.target);
             all.iter().filter(is_below).map(|other| other.target.clone()).max_by_key(String::len)
         };
         // Making folders starts at the top one that seems to be missing.
@@ -36,8 +37,11 @@ impl Denials {
             }
         }
         let is_a_step = |denial: &Denial| {
-            let is_written = |other: &Denial| other.kind == DenialKind::Write && other.target == denial.target;
-            denial.kind == DenialKind::Read && (all.iter().any(is_written) || deepest_below(&all, denial).is_some_and(|deepest| deepest != denial.target))
+            let is_written =
+                |other: &Denial| other.kind == DenialKind::Write && other.target == denial.target;
+            denial.kind == DenialKind::Read
+                && (all.iter().any(is_written)
+                    || deepest_below(&all, denial).is_some_and(|deepest| deepest != denial.target))
         };
         let mut kept = Vec::new();
         for denial in all.iter().filter(|denial| !is_a_step(denial)) {

@@ -1,10 +1,10 @@
 //! Decides what runs a command line: by the program's name, then a shebang, then an extension.
 
-use super::{HostProgram, Session};
 use super::bindings::process::SpawnError;
+use super::denials::grant_hint;
+use super::{HostProgram, Session};
 use crate::engines::{Language, SHELL_PROGRAMS};
 use crate::report::DenialKind;
-use super::denials::grant_hint;
 use std::path::{Path, PathBuf};
 
 /// Where scripts are told that programs are.
@@ -52,11 +52,15 @@ impl Program {
 
     pub(super) fn which(session: &Session, word: &str) -> Option<String> {
         let name = program_name(word)?;
-        Self::granted(session, name).or_else(|| Self::by_name(&mut vec![name.into()])).map(|_| format!("{BIN}/{name}"))
+        Self::granted(session, name)
+            .or_else(|| Self::by_name(&mut vec![name.into()]))
+            .map(|_| format!("{BIN}/{name}"))
     }
 
     fn granted(session: &Session, word: &str) -> Option<Self> {
-        let is_meant = |program: &&HostProgram| program_name(word) == Some(&program.name) || program.path == Path::new(word);
+        let is_meant = |program: &&HostProgram| {
+            program_name(word) == Some(&program.name) || program.path == Path::new(word)
+        };
         session.toolbox.programs.iter().find(is_meant).cloned().map(Self::Host)
     }
 

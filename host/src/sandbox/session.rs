@@ -4,7 +4,10 @@ use super::bindings::Invocation;
 use super::bindings::process::SpawnError;
 use super::instance::{Guest, Instance};
 use super::interpreters::{Interpreter, Source};
-use super::{Budget, Denials, Files, Interpreters, Network, PackageSet, Program, Stdio, Stop, Toolbox, jail, wasm_program};
+use super::{
+    Budget, Denials, Files, Interpreters, Network, PackageSet, Program, Stdio, Stop, Toolbox, jail,
+    wasm_program,
+};
 use crate::engines::Language;
 use crate::error::{Error, Result};
 use crate::policy::Settings;
@@ -100,7 +103,9 @@ impl Session {
                     let interpreter = self.interpreter(language).await?;
                     tokio::time::timeout(timeout, self.interpret(&interpreter, command)).await
                 }
-                Program::Host(program) => tokio::time::timeout(timeout, jail::run(self, &program, command)).await,
+                Program::Host(program) => {
+                    tokio::time::timeout(timeout, jail::run(self, &program, command)).await
+                }
                 Program::Wasm(path) => {
                     tokio::time::timeout(timeout, wasm_program::run(self, &path, command)).await
                 }

@@ -1,5 +1,7 @@
 //! Every integration test, in one binary, because each extra one links wasmtime again.
 
 mod catalog;
+mod guards;
 mod mcp;
+mod running;
 mod support;

@@ -54,12 +54,24 @@ impl Provision {
     }
 
     /// Sets `folder` to packages for the host's interpreter, native wheels included.
-    pub(super) fn for_native_run(script: &Script, settings: &Settings, needs: &Needs, python: &HostPython, folder: &mut Option<PathBuf>) -> Result<Self> {
+    pub(super) fn for_native_run(
+        script: &Script,
+        settings: &Settings,
+        needs: &Needs,
+        python: &HostPython,
+        folder: &mut Option<PathBuf>,
+    ) -> Result<Self> {
         let selection = Selection::new(settings, needs)?;
         let mut notes = Vec::from_iter(selection.refusal.clone());
         let cache = script.runtime.cache();
         *folder = selection.install(&mut notes, |requirements| {
-            let key = digest(requirements.iter().map(String::as_bytes).chain([python.program.path.as_os_str().as_encoded_bytes()]));
+            let key = digest(
+                requirements.iter().map(String::as_bytes).chain([python
+                    .program
+                    .path
+                    .as_os_str()
+                    .as_encoded_bytes()]),
+            );
             let folder = cache.root().join("native-packages").join(key);
             cache.publish_dir(&folder, |partial| {
                 announce(&script.runtime, requirements, settings.offline.unwrap_or_default())?;

@@ -11,17 +11,17 @@ mod streams;
 mod wasi;
 mod write;
 
-pub(crate) use mounts::{Access, Mounts};
 pub(super) use mounts::Shown;
+pub(crate) use mounts::{Access, Mounts};
 pub(crate) use open_file::OpenFile;
 pub(crate) use protected::Protected;
 pub(crate) use read::{Kind, Stat};
 pub(super) use wasi::add_to_linker;
 pub(crate) use write::WriteOptions;
 
+use super::denials::grant_hint;
 use super::{Budget, Denials, Stop};
 use crate::report::{DenialKind, FileChange};
-use super::denials::grant_hint;
 use changes::Changes;
 use mounts::Place;
 use protected::Refusal;
@@ -126,9 +126,15 @@ impl Files {
             let Ok(place) = self.mounts.walk(path, false, false) else { return false };
             let exists = read::stat(&place).is_ok_and(|stat| matches!(stat.kind, Kind::File | Kind::Folder));
             let is_writable = |mount: &&mounts::Mount| mount.access == Access::Write;
-            exists && place.path == *path && place.mount.filter(is_writable).is_some_and(|mount| self.protected.check(&self.mounts, mount, path).is_err())
+            exists
+                && place.path == *path
+                && place
+                    .mount
+                    .filter(is_writable)
+                    .is_some_and(|mount| self.protected.check(&self.mounts, mount, path).is_err())
         };
-        let listed = self.protected.paths(&self.mounts).chain(self.protected.cache.as_deref()).map(Into::into);
+        let listed =
+            self.protected.paths(&self.mounts).chain(self.protected.cache.as_deref()).map(Into::into);
         protected::names_at_the_top(&self.mounts).chain(listed).filter(is_closed)
     }
 
@@ -151,8 +157,7 @@ impl Files {
                 && (path.starts_with("/etc") || path.starts_with("/usr") || in_the_open()));
         if !is_probe {
             let target = path.to_string_lossy();
-            self.denials
-                .record(DenialKind::Read, &target, || grant_hint("read", &target));
+            self.denials.record(DenialKind::Read, &target, || grant_hint("read", &target));
         }
     }
 

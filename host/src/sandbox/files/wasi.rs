@@ -74,6 +74,9 @@ impl Guest {
         if Device::at(path).is_some() {
             return Ok(Stat::invented(path, Kind::Special, 0));
         }
+        if path == Path::new("/dev") {
+            return Ok(Stat::invented(path, Kind::Folder, 0));
+        }
         let names_a_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         match self.files().stat(path, names_a_folder || follows(flags))?.1 {
             stat if names_a_folder && stat.kind != Kind::Folder => Err(ErrorCode::NotDirectory.into()),

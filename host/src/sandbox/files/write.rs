@@ -91,7 +91,8 @@ impl Files {
         self.check_below(&to)?;
         let holds_a_mount = |place: &Place| {
             self.mounts.iter().any(|mount| {
-                mount.at.starts_with(&place.path) && !(mount.shown() == Shown::Entry && mount.at == place.path)
+                mount.at.starts_with(&place.path)
+                    && !(mount.shown() == Shown::Entry && mount.at == place.path)
             })
         };
         if holds_a_mount(&from) || holds_a_mount(&to) {

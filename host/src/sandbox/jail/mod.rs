@@ -20,6 +20,10 @@ pub(crate) struct Toolbox {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) async fn run(_: &std::sync::Arc<super::Session>, _: &HostProgram, _: super::Command) -> Result<i32, super::Stop> {
+pub(super) async fn run(
+    _: &std::sync::Arc<super::Session>,
+    _: &HostProgram,
+    _: super::Command,
+) -> Result<i32, super::Stop> {
     Err(super::Stop::NoJail("it exists only on Linux".into()))
 }

@@ -28,18 +28,23 @@ impl HostProgram {
     #[cfg(target_os = "linux")]
     pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
         let prefix = self.path.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
-        let libraries = prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)));
+        let libraries =
+            prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)));
         libraries.chain([self.path.clone()])
     }
 }
 
 /// Relative entries of `PATH` would find a project's own files, so they are skipped.
 fn on_path(program: &str) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    let is_program =
+        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
     if program.contains('/') {
         return Some(program.into()).filter(is_program);
     }
-    env::split_paths(&env::var_os("PATH")?).filter(|folder| folder.is_absolute()).map(|folder| folder.join(program)).find(is_program)
+    env::split_paths(&env::var_os("PATH")?)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(program))
+        .find(is_program)
 }
 
 /// The real interpreter behind `python3`, which may be a version manager's shim or a virtual

@@ -9,9 +9,9 @@ pub use exchange::Body;
 
 use super::Denials;
 use super::bindings::http::HttpError;
+use super::denials::grant_hint;
 use crate::policy::{HostGrant, Settings};
 use crate::report::DenialKind;
-use super::denials::grant_hint;
 use crate::text::random_name;
 use secrets::Credential;
 use std::collections::HashMap;
@@ -102,15 +102,19 @@ impl Network {
     /// A connection for a jailed program's own TLS. What passes through it cannot be seen.
     #[cfg(target_os = "linux")]
     pub(super) async fn tunnel(&self, authority: &str) -> Result<tokio::net::TcpStream, HttpError> {
-        let target = url::Url::parse(&format!("https://{authority}")).ok().as_ref().and_then(HostGrant::target);
+        let target =
+            url::Url::parse(&format!("https://{authority}")).ok().as_ref().and_then(HostGrant::target);
         let (host, port) = target.ok_or_else(|| HttpError::Failed("CONNECT needs HOST:PORT".into()))?;
         if self.credentials.iter().any(|credential| credential.is_for(&host, port)) {
             let reason = "a secret cannot be put into a host program's encrypted requests";
-            self.denials.record(DenialKind::Net, &HostGrant::spell(&host, port), || format!("{reason}; use --env"));
+            self.denials
+                .record(DenialKind::Net, &HostGrant::spell(&host, port), || format!("{reason}; use --env"));
             return Err(HttpError::Denied(reason.into()));
         }
         let addresses = self.admit(&host, port).await?;
-        tokio::net::TcpStream::connect(addresses.as_slice()).await.map_err(|error| HttpError::Failed(error.to_string()))
+        tokio::net::TcpStream::connect(addresses.as_slice())
+            .await
+            .map_err(|error| HttpError::Failed(error.to_string()))
     }
 
     fn is_granted(&self, host: &Host, port: u16) -> bool {

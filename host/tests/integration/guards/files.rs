@@ -14,7 +14,11 @@ fn reading_needs_a_grant() {
         let denied = tier.fails(&Policy::default(), &["read", text(&file)]);
         assert_eq!(denied.stdout.text(), "");
         if !tier.is_jailed() {
-            assert_eq!(hints(&denied, DenialKind::Read), [format!("--allow-read {}", text(&file))], "{tier:?}");
+            assert_eq!(
+                hints(&denied, DenialKind::Read),
+                [format!("--allow-read {}", text(&file))],
+                "{tier:?}"
+            );
         }
         for grant in [folder.path("data"), file.clone()] {
             let policy = Policy::default().allow_read(grant);
@@ -55,7 +59,11 @@ fn writing_needs_a_grant() {
         let only_the_file = Policy::default().allow_write(&file);
         for change in [Change::Created, Change::Modified] {
             let report = tier.succeeds(&only_the_file, &["write", text(&file)]);
-            assert_eq!((report.files[0].path.as_str(), report.files[0].change), (text(&file), change), "{tier:?}");
+            assert_eq!(
+                (report.files[0].path.as_str(), report.files[0].change),
+                (text(&file), change),
+                "{tier:?}"
+            );
             assert_eq!(fs::read(&file).unwrap(), b"written\n");
             fs::write(&file, "old").unwrap();
         }
@@ -72,7 +80,8 @@ fn changes_are_reported_and_a_new_workspace_is_kept_only_if_used() {
         let workspace = tier.succeeds(&Policy::default(), &["write", "a.txt"]).workspace.unwrap();
         assert_eq!(fs::read(workspace.join("a.txt")).unwrap(), b"written\n");
         let report = tier.succeeds(&Policy::default().workspace(&workspace), &["rename", "a.txt", "b.txt"]);
-        let files: Vec<_> = report.files.iter().map(|file| (file.path.as_str(), file.change, file.size)).collect();
+        let files: Vec<_> =
+            report.files.iter().map(|file| (file.path.as_str(), file.change, file.size)).collect();
         assert_eq!(files, [("a.txt", Change::Deleted, 0), ("b.txt", Change::Created, 8)], "{tier:?}");
         fs::remove_dir_all(workspace).unwrap();
     }
@@ -83,7 +92,13 @@ fn the_skill_is_read_only_even_inside_the_workspace() {
     let folder = Folder::new();
     let skill = copy_probe(&folder, "skills/probe");
     let file = "skills/probe/SKILL.md";
-    let state = || (fs::read(folder.path(file)).unwrap(), fs::metadata(folder.path(file)).unwrap().modified().unwrap(), fs::read_dir(&skill).unwrap().count());
+    let state = || {
+        (
+            fs::read(folder.path(file)).unwrap(),
+            fs::metadata(folder.path(file)).unwrap().modified().unwrap(),
+            fs::read_dir(&skill).unwrap().count(),
+        )
+    };
     let before = state();
     let policy = Policy::default().workspace(folder.root());
     for tier in Tier::all() {
@@ -126,7 +141,12 @@ fn links_lead_only_to_what_is_granted() {
     let folder = Folder::new();
     let secret = folder.write("outside/secret", "private");
     folder.write("work/real/file", "public");
-    for (name, target) in [("inner", Path::new("real")), ("absolute", &folder.path("work/real")), ("out", Path::new("../outside")), ("direct", &secret)] {
+    for (name, target) in [
+        ("inner", Path::new("real")),
+        ("absolute", &folder.path("work/real")),
+        ("out", Path::new("../outside")),
+        ("direct", &secret),
+    ] {
         symlink(target, folder.path("work").join(name)).unwrap();
     }
     let policy = Policy::default().workspace(folder.path("work"));
@@ -151,7 +171,10 @@ fn a_link_cannot_be_moved_to_where_it_points_outside() {
         let policy = Policy::default().workspace(folder.root());
         tier.fails(&policy, &["rename", "a/b", "b"]);
         tier.fails(&policy, &["rename", "a/b/link", "link"]);
-        assert!(["b/link", "link"].iter().all(|path| fs::symlink_metadata(folder.path(path)).is_err()), "{tier:?}");
+        assert!(
+            ["b/link", "link"].iter().all(|path| fs::symlink_metadata(folder.path(path)).is_err()),
+            "{tier:?}"
+        );
     }
 }
 
@@ -161,7 +184,10 @@ fn a_named_pipe_is_refused_without_waiting() {
     assert!(std::process::Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());
     for tier in Tier::webassembly() {
         for action in ["read", "write"] {
-            assert_eq!(tier.fails(&Policy::default().workspace(folder.root()), &[action, "pipe"]).outcome, Outcome::Exited);
+            assert_eq!(
+                tier.fails(&Policy::default().workspace(folder.root()), &[action, "pipe"]).outcome,
+                Outcome::Exited
+            );
         }
     }
 }
@@ -175,8 +201,15 @@ fn every_way_to_grow_meets_the_disk_quota() {
             tier.succeeds(&policy(&obeyed), &[action, "f", "1"]);
             let report = tier.fails(&policy(&violated), &[action, "f", "4"]);
             // The kernel refuses a jailed program's oversized file, and Python raises an error.
-            assert!(report.outcome == Outcome::DiskLimit || tier.is_jailed(), "{tier:?} {action}: {}", summary(&report));
-            let used: u64 = fs::read_dir(violated.root()).unwrap().map(|file| file.unwrap().metadata().unwrap().len() + 4096).sum();
+            assert!(
+                report.outcome == Outcome::DiskLimit || tier.is_jailed(),
+                "{tier:?} {action}: {}",
+                summary(&report)
+            );
+            let used: u64 = fs::read_dir(violated.root())
+                .unwrap()
+                .map(|file| file.unwrap().metadata().unwrap().len() + 4096)
+                .sum();
             assert!(used <= 2 << 20, "{tier:?} {action}: {used}");
         }
     }
@@ -186,8 +219,11 @@ fn every_way_to_grow_meets_the_disk_quota() {
 fn nothing_is_inherited_and_scratch_folders_are_private() {
     for tier in Tier::all() {
         let env = |policy: &Policy| tier.succeeds(policy, &["env"]).stdout.text().into_owned();
-        let value = |env: &str, name: &str| env.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()));
-        let (first, second) = (env(&Policy::default().env("GIVEN", "a=b").inherit_env("USER")), env(&Policy::default()));
+        let value = |env: &str, name: &str| {
+            env.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        };
+        let (first, second) =
+            (env(&Policy::default().env("GIVEN", "a=b").inherit_env("USER")), env(&Policy::default()));
         assert_eq!(value(&first, "GIVEN").as_deref(), Some("a=b"));
         assert_eq!((value(&first, "USER"), value(&second, "USER")), (std::env::var("USER").ok(), None));
         assert_eq!(value(&second, "GIVEN"), None);
@@ -198,7 +234,10 @@ fn nothing_is_inherited_and_scratch_folders_are_private() {
     }
     let write = ["spawn", "bash", "-c", "echo > ~/a && echo > $TMPDIR/b && echo $HOME $TMPDIR"];
     let report = Tier::Direct("py").succeeds(&Policy::default(), &write);
-    assert!(report.files.is_empty() && report.stdout.text().split_whitespace().all(|path| !Path::new(path).exists()));
+    assert!(
+        report.files.is_empty()
+            && report.stdout.text().split_whitespace().all(|path| !Path::new(path).exists())
+    );
 }
 
 /// Random paths through links and `..` never reach the file beside the workspace.
@@ -207,15 +246,24 @@ fn no_path_leaves_the_grants() {
     let folder = Folder::new();
     folder.write("secret", "private");
     folder.write("work/a/b/secret", "public");
-    for (link, target) in [("work/up", ".."), ("work/a/up", "../.."), ("work/down", "a/b"), ("work/a/loop", "loop")] {
+    for (link, target) in
+        [("work/up", ".."), ("work/a/up", "../.."), ("work/down", "a/b"), ("work/a/loop", "loop")]
+    {
         symlink(target, folder.path(link)).unwrap();
     }
     let mut random = fastrand::Rng::with_seed(7);
     let names = ["a", "b", "..", ".", "up", "down", "loop", "work", ""];
-    let path = |random: &mut fastrand::Rng| (0..random.usize(..7)).map(|_| random.choice(names).unwrap()).chain(["secret"]).collect::<Vec<_>>().join("/");
+    let path = |random: &mut fastrand::Rng| {
+        (0..random.usize(..7))
+            .map(|_| random.choice(names).unwrap())
+            .chain(["secret"])
+            .collect::<Vec<_>>()
+            .join("/")
+    };
     let paths: Vec<_> = (0..3000).map(|_| format!("./{}", path(&mut random))).collect();
     let source = "import sys\nfor path in sys.argv[1:]:\n try: print(open(path).read())\n except OSError: print('refused')";
-    let args: Vec<_> = ["spawn", "python3", "-c", source].into_iter().chain(paths.iter().map(String::as_str)).collect();
+    let args: Vec<_> =
+        ["spawn", "python3", "-c", source].into_iter().chain(paths.iter().map(String::as_str)).collect();
     let report = Tier::Direct("py").succeeds(&Policy::default().workspace(folder.path("work")), &args);
     let output = report.stdout.text();
     assert_eq!(output.lines().count(), paths.len());

@@ -25,13 +25,18 @@ fn marked_sleep() -> String {
 
 fn is_running(command: &str) -> bool {
     let wanted = command.replace(' ', "\0") + "\0";
-    fs::read_dir("/proc").unwrap().flatten().any(|entry| fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
+    fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .any(|entry| fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
 }
 
 fn eventually(condition: impl Fn() -> bool) -> bool {
-    (0..1000).any(|_| condition() || {
-        std::thread::sleep(Duration::from_millis(10));
-        false
+    (0..1000).any(|_| {
+        condition() || {
+            std::thread::sleep(Duration::from_millis(10));
+            false
+        }
     })
 }
 

@@ -33,7 +33,8 @@ impl Tier {
     }
 
     fn webassembly() -> impl Iterator<Item = Self> {
-        let always = [Self::Direct("py"), Self::Direct("sh"), Self::Spawned("sh", "py"), Self::Spawned("py", "sh")];
+        let always =
+            [Self::Direct("py"), Self::Direct("sh"), Self::Spawned("sh", "py"), Self::Spawned("py", "sh")];
         let javascript = [Self::Direct("js"), Self::Spawned("js", "py"), Self::Spawned("py", "js")];
         always.into_iter().chain(javascript.into_iter().filter(|_| cfg!(feature = "js")))
     }
@@ -48,7 +49,11 @@ impl Tier {
 
     fn script_of(self, skill: &Path, policy: &Policy, args: &[&str]) -> Script {
         let spawn = |child: &str| {
-            let program = [("py", "python3"), ("sh", "bash"), ("js", "node")].into_iter().find(|pair| pair.0 == child).unwrap().1;
+            let program = [("py", "python3"), ("sh", "bash"), ("js", "node")]
+                .into_iter()
+                .find(|pair| pair.0 == child)
+                .unwrap()
+                .1;
             vec!["spawn".into(), program.into(), text(&skill.join(format!("probe.{child}"))).to_owned()]
         };
         let policy = policy.clone();
@@ -59,7 +64,12 @@ impl Tier {
             Self::HostProgram => ("py", spawn("py"), policy.allow_run("python3")),
         };
         let skill = block_on(runtime().load_skill(skill)).unwrap();
-        skill.script(format!("probe.{language}")).unwrap().args(before).args(args.iter().copied()).policy(policy)
+        skill
+            .script(format!("probe.{language}"))
+            .unwrap()
+            .args(before)
+            .args(args.iter().copied())
+            .policy(policy)
     }
 
     fn run(self, policy: &Policy, args: &[&str]) -> Report {
@@ -83,13 +93,14 @@ impl Tier {
 
 /// Where the jail cannot be had it must refuse, and CI insists that it can.
 fn has_jail() -> bool {
-    static HAS_JAIL: LazyLock<bool> = LazyLock::new(|| match block_on(Tier::Native.script(&Policy::default(), &["exit", "0"]).run()) {
-        Err(skillcell::Error::Unsupported(reason)) if std::env::var_os("CI").is_none() => {
-            eprintln!("the jail is not tested: {reason}");
-            false
-        }
-        ran => ran.unwrap().success() || panic!("the jail cannot run Python"),
-    });
+    static HAS_JAIL: LazyLock<bool> =
+        LazyLock::new(|| match block_on(Tier::Native.script(&Policy::default(), &["exit", "0"]).run()) {
+            Err(skillcell::Error::Unsupported(reason)) if std::env::var_os("CI").is_none() => {
+                eprintln!("the jail is not tested: {reason}");
+                false
+            }
+            ran => ran.unwrap().success() || panic!("the jail cannot run Python"),
+        });
     *HAS_JAIL
 }
 
@@ -112,7 +123,14 @@ fn text(path: &Path) -> &str {
 }
 
 fn summary(report: &Report) -> String {
-    format!("{} {} {:?} {:?} {:.600}", report.outcome, report.exit_code, report.notes, report.denied, report.stderr.text())
+    format!(
+        "{} {} {:?} {:?} {:.600}",
+        report.outcome,
+        report.exit_code,
+        report.notes,
+        report.denied,
+        report.stderr.text()
+    )
 }
 
 fn hints(report: &Report, kind: DenialKind) -> Vec<&str> {

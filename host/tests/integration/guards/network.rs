@@ -28,9 +28,15 @@ fn python(policy: &Policy, source: &str, url: &str) -> skillcell::Report {
 fn a_request_needs_a_grant_for_its_host_and_port() {
     for tier in Tier::all() {
         let (server, other) = (Server::echo(), Server::echo());
-        for policy in [Policy::default(), allowing(&other), Policy::default().allow_net("127.0.0.1".parse().unwrap())] {
+        for policy in
+            [Policy::default(), allowing(&other), Policy::default().allow_net("127.0.0.1".parse().unwrap())]
+        {
             let report = tier.fails(&policy, &["fetch", &server.url("/")]);
-            assert_eq!(hints(&report, DenialKind::Net), [format!("--allow-net {}", server.address)], "{tier:?}");
+            assert_eq!(
+                hints(&report, DenialKind::Net),
+                [format!("--allow-net {}", server.address)],
+                "{tier:?}"
+            );
         }
         assert_eq!(server.connections(), 0);
         let report = tier.succeeds(&allowing(&server), &["fetch", &server.url("/a?b=c")]);
@@ -57,7 +63,10 @@ fn a_name_may_lead_to_a_private_address_only_if_that_is_granted_too() {
         let name = format!("localhost:{}", server.address.port());
         let by_name = Policy::default().allow_net(name.parse().unwrap());
         let report = tier.fails(&by_name, &["fetch", &format!("http://{name}/")]);
-        assert_eq!((hints(&report, DenialKind::Net), server.connections()), (vec![&*format!("--allow-net {}", server.address)], 0));
+        assert_eq!(
+            (hints(&report, DenialKind::Net), server.connections()),
+            (vec![&*format!("--allow-net {}", server.address)], 0)
+        );
         tier.succeeds(&by_name.overridden_by(allowing(&server)), &["fetch", &format!("http://{name}/")]);
     }
 }
@@ -85,7 +94,9 @@ fn a_request_cannot_pose_as_one_for_another_host() {
         print(_host.send('CONNECT', sys.argv[1], [], b'', None)[0][0])\n\
         print(_host.send('GET', sys.argv[1], [('Host', b'elsewhere'), ('Content-Length', b'9')], b'', None)[0])";
     assert_eq!(python(&allowing(&server), source, &server.url("/")).stdout.text(), "failed\nfailed\nNone\n");
-    assert!(matches!(&server.requests()[..], [only] if !only.contains("elsewhere") && !only.contains("Length")));
+    assert!(
+        matches!(&server.requests()[..], [only] if !only.contains("elsewhere") && !only.contains("Length"))
+    );
 }
 
 #[test]
@@ -93,7 +104,8 @@ fn a_secret_reaches_its_host_and_nothing_else() {
     for tier in Tier::all() {
         let (server, other) = (Server::echo(), Server::echo());
         let policy = allowing(&server).overridden_by(allowing(&other)).secret(secret_for(&server));
-        let reports = [&["fetch", &server.url("/")][..], &["fetch", &other.url("/")], &["env"]].map(|args| tier.succeeds(&policy, args));
+        let reports = [&["fetch", &server.url("/")][..], &["fetch", &other.url("/")], &["env"]]
+            .map(|args| tier.succeeds(&policy, args));
         assert!(server.requests()[0].contains(&format!("Bearer {TOKEN}\r\n")), "{tier:?}");
         assert!(other.requests()[0].contains("Bearer skillcell-secret-"));
         assert!(reports[0].stdout.text().contains("Bearer skillcell-secret-"));
@@ -113,7 +125,8 @@ fn a_secret_does_not_follow_a_redirect() {
 
 #[test]
 fn a_secret_works_in_basic_authentication_and_is_hidden_in_headers() {
-    let server = Server::start(|request| Server::response("200 OK", &format!("X-Seen: {TOKEN}\r\n"), request));
+    let server =
+        Server::start(|request| Server::response("200 OK", &format!("X-Seen: {TOKEN}\r\n"), request));
     let source = "import base64, os, sys, urllib.request as u\n\
         login = base64.b64encode(b'me:' + os.environ['TOKEN'].encode()).decode()\n\
         reply = u.urlopen(u.Request(sys.argv[1], headers={'Authorization': 'Basic ' + login}))\n\
@@ -126,6 +139,7 @@ fn a_secret_works_in_basic_authentication_and_is_hidden_in_headers() {
 #[test]
 fn a_reply_that_cannot_be_searched_for_the_secret_is_withheld() {
     let server = Server::start(|_| Server::response("200 OK", "Content-Encoding: br\r\n", TOKEN));
-    let report = Tier::Direct("py").fails(&allowing(&server).secret(secret_for(&server)), &["fetch", &server.url("/")]);
+    let report = Tier::Direct("py")
+        .fails(&allowing(&server).secret(secret_for(&server)), &["fetch", &server.url("/")]);
     assert!(report.stdout.bytes.is_empty() && report.stderr.text().contains("cannot be checked"));
 }

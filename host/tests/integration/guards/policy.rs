@@ -8,8 +8,14 @@ fn a_per_skill_grant_is_tied_to_the_skills_place() {
     let folder = Folder::new();
     let (trusted, namesake) = (copy_probe(&folder, "home/probe"), copy_probe(&folder, "project/probe"));
     let data = folder.write("data", "private");
-    let policy = Policy::from_file(folder.write("policy.toml", "[skill.'home/probe']\nallow-read = ['data']")).unwrap();
-    let reads = |skill| block_on(Tier::Direct("py").script_of(skill, &policy, &["read", text(&data)]).run()).unwrap().success();
+    let policy =
+        Policy::from_file(folder.write("policy.toml", "[skill.'home/probe']\nallow-read = ['data']"))
+            .unwrap();
+    let reads = |skill| {
+        block_on(Tier::Direct("py").script_of(skill, &policy, &["read", text(&data)]).run())
+            .unwrap()
+            .success()
+    };
     assert_eq!((reads(&trusted), reads(&namesake)), (true, false));
 }
 
@@ -51,7 +57,13 @@ fn no_policy_is_picked_up_from_the_skill_or_the_project() {
         folder.write(name, format!("allow-read = ['{}']", text(&data)));
     }
     let run = |options: &[&str]| {
-        skillcell().current_dir(folder.root()).arg("run").args(options).args([text(&skill), "probe.py", "--", "read", text(&data)]).output().unwrap()
+        skillcell()
+            .current_dir(folder.root())
+            .arg("run")
+            .args(options)
+            .args([text(&skill), "probe.py", "--", "read", text(&data)])
+            .output()
+            .unwrap()
     };
     assert_eq!((run(&[]).status.code(), run(&["--policy", "policy.toml"]).status.code()), (Some(1), Some(0)));
 }

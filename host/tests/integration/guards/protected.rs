@@ -30,7 +30,8 @@ fn configuration_cannot_be_created_in_any_spelling() {
     for tier in Tier::all() {
         let folder = Folder::new();
         let policy = Policy::default().workspace(folder.root());
-        for name in [".git", ".GIT", ".Agents", ".claude", ".MCP.json", ".git.", ".g\u{200c}it", "deep/.git"] {
+        for name in [".git", ".GIT", ".Agents", ".claude", ".MCP.json", ".git.", ".g\u{200c}it", "deep/.git"]
+        {
             folder.write("deep/staged/hook", "");
             let report = tier.fails(&policy, &["mkdir", name]);
             assert_eq!(hints(&report, DenialKind::Write).len(), 1, "{tier:?} {name}");
@@ -59,8 +60,10 @@ fn a_link_is_no_way_into_configuration() {
 #[test]
 fn scratch_cannot_smuggle_configuration_in() {
     let folder = Folder::new();
-    let source = "import os, tempfile; d = tempfile.mkdtemp(); os.mkdir(d + '/.git'); os.rename(d, 'planted')";
-    Tier::Direct("py").fails(&Policy::default().workspace(folder.root()), &["spawn", "python3", "-c", source]);
+    let source =
+        "import os, tempfile; d = tempfile.mkdtemp(); os.mkdir(d + '/.git'); os.rename(d, 'planted')";
+    Tier::Direct("py")
+        .fails(&Policy::default().workspace(folder.root()), &["spawn", "python3", "-c", source]);
     assert!(!folder.path("planted").exists());
 }
 
@@ -69,7 +72,10 @@ fn a_grant_of_that_very_path_opens_it() {
     for tier in Tier::all() {
         let folder = Folder::new();
         folder.write(".git/config", "");
-        let policy = Policy::default().workspace(folder.root()).allow_write(folder.path(".git")).allow_write(folder.path(".mcp.json"));
+        let policy = Policy::default()
+            .workspace(folder.root())
+            .allow_write(folder.path(".git"))
+            .allow_write(folder.path(".mcp.json"));
         for file in [".git/config", ".mcp.json"] {
             tier.succeeds(&policy, &["write", file]);
             assert_eq!(fs::read(folder.path(file)).unwrap(), b"written\n");
@@ -106,7 +112,9 @@ fn nothing_opens_the_cache() {
         tier.fails(&Policy::default().allow_write(cache.parent().unwrap()), &["write", text(&planted)]);
         assert!(!planted.exists());
     }
-    for policy in [Policy::default().allow_write(cache_dir()), Policy::default().workspace(cache.join("engines"))] {
+    for policy in
+        [Policy::default().allow_write(cache_dir()), Policy::default().workspace(cache.join("engines"))]
+    {
         let refusal = block_on(Tier::Direct("py").script(&policy, &["exit", "0"]).run()).unwrap_err();
         assert!(matches!(&refusal, Error::Policy(reason) if reason.contains("cache")), "{refusal}");
     }

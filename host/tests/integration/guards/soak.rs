@@ -21,19 +21,31 @@ async fn one(skill: &Skill, number: usize) {
         0 => &["loop"],
         10 => &["sleep", "3600"],
         20 => &["flood"],
-        30 => return assert!(tokio::time::timeout(Duration::from_millis(30), script.args(["loop"]).run()).await.is_err()),
+        30 => {
+            return assert!(
+                tokio::time::timeout(Duration::from_millis(30), script.args(["loop"]).run()).await.is_err()
+            );
+        }
         _ => {
             let report = script.args(["env"]).env("NUMBER", format!("<{number}>")).run().await.unwrap();
-            return assert!(report.success() && report.stdout.text().contains(&format!("NUMBER=<{number}>")), "{report:?}");
+            return assert!(
+                report.success() && report.stdout.text().contains(&format!("NUMBER=<{number}>")),
+                "{report:?}"
+            );
         }
     };
-    assert_eq!(script.args(hostile.iter().copied()).policy(brief).run().await.unwrap().outcome, Outcome::Timeout);
+    assert_eq!(
+        script.args(hostile.iter().copied()).policy(brief).run().await.unwrap().outcome,
+        Outcome::Timeout
+    );
 }
 
 /// Private memory in KiB, and descriptors.
 fn usage() -> (u64, usize) {
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let memory = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse().ok());
+    let memory = status
+        .lines()
+        .find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse().ok());
     (memory.unwrap(), fs::read_dir("/proc/self/fd").unwrap().count())
 }
 
@@ -44,17 +56,26 @@ fn soak() {
         let skill = runtime().load_skill(probe()).await.unwrap();
         let (started, mut samples) = (Instant::now(), Vec::new());
         for first in (0..RUNS).step_by(BATCH) {
-            futures::stream::iter(first..first + BATCH).for_each_concurrent(32, |number| one(&skill, number)).await;
+            futures::stream::iter(first..first + BATCH)
+                .for_each_concurrent(32, |number| one(&skill, number))
+                .await;
             tokio::time::sleep(Duration::from_millis(300)).await;
             samples.push(usage());
         }
-        println!("{RUNS} runs in {:.1?}; (KiB, descriptors) after each {BATCH}: {samples:?}", started.elapsed());
+        println!(
+            "{RUNS} runs in {:.1?}; (KiB, descriptors) after each {BATCH}: {samples:?}",
+            started.elapsed()
+        );
         let (early, last) = (samples[1], samples[samples.len() - 1]);
         assert!(last.1 == early.1 && last.0 < early.0 + (16 << 10));
 
         for args in [&["loop"][..], &["sleep", "3600"], &["flood"]] {
             let limit = Duration::from_millis(300);
-            let script = skill.script("probe.py").unwrap().args(args.iter().copied()).policy(Policy::default().timeout(limit));
+            let script = skill
+                .script("probe.py")
+                .unwrap()
+                .args(args.iter().copied())
+                .policy(Policy::default().timeout(limit));
             let started = Instant::now();
             assert_eq!(script.run().await.unwrap().outcome, Outcome::Timeout);
             println!("{args:?} was reported {:.1?} after its deadline", started.elapsed() - limit);

@@ -6,7 +6,15 @@ use skillcell::{Outcome, Policy, Report};
 fn run_bytes(wasm: &[u8], policy: Policy) -> skillcell::Result<Report> {
     let folder = Folder::new();
     folder.write("own/program.wasm", wasm);
-    block_on(async { runtime().load_skill(folder.skill("own", &[])).await?.script("program.wasm")?.policy(policy).run().await })
+    block_on(async {
+        runtime()
+            .load_skill(folder.skill("own", &[]))
+            .await?
+            .script("program.wasm")?
+            .policy(policy)
+            .run()
+            .await
+    })
 }
 
 fn program(memories: &str, body: &str) -> Vec<u8> {
@@ -37,7 +45,9 @@ fn it_runs_only_when_allowed_and_keeps_its_exit_code() {
 fn its_files_pass_the_same_guard() {
     let folder = Folder::new();
     for (offset, name, is_made) in [(0, "made", true), (4, ".git", false)] {
-        let create = format!("(call $exit (call $open (i32.const 3) (i32.const 0) (i32.const {offset}) (i32.const 4) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 16)))");
+        let create = format!(
+            "(call $exit (call $open (i32.const 3) (i32.const 0) (i32.const {offset}) (i32.const 4) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 16)))"
+        );
         let report = run_bytes(&program("", &create), allowed().workspace(folder.root())).unwrap();
         assert_eq!((report.success(), folder.path(name).exists()), (is_made, is_made), "{report:?}");
     }
@@ -45,14 +55,21 @@ fn its_files_pass_the_same_guard() {
 
 #[test]
 fn two_memories_share_one_limit() {
-    let grow = |pages| format!("(drop (memory.grow 0 (i32.const {pages}))) (drop (memory.grow 1 (i32.const {pages})))");
+    let grow = |pages| {
+        format!("(drop (memory.grow 0 (i32.const {pages}))) (drop (memory.grow 1 (i32.const {pages})))")
+    };
     assert!(run_bytes(&program("(memory 1)", &grow(300)), allowed()).unwrap().success());
-    assert_eq!(run_bytes(&program("(memory 1)", &grow(600)), allowed()).unwrap().outcome, Outcome::OutOfMemory);
+    assert_eq!(
+        run_bytes(&program("(memory 1)", &grow(600)), allowed()).unwrap().outcome,
+        Outcome::OutOfMemory
+    );
 }
 
 #[test]
 fn an_oversized_request_to_the_host_ends_the_run() {
-    let random = |size| format!("(drop (memory.grow (i32.const 900))) (drop (call $random (i32.const 0) (i32.const {size})))");
+    let random = |size| {
+        format!("(drop (memory.grow (i32.const 900))) (drop (call $random (i32.const 0) (i32.const {size})))")
+    };
     assert!(run_bytes(&program("", &random(1000)), allowed()).unwrap().success());
     assert_eq!(run_bytes(&program("", &random(50 << 20)), allowed()).unwrap().outcome, Outcome::Crashed);
 }

@@ -12,6 +12,7 @@ PATCHES = {
     "time": "clock.patch_time",
     "argparse": "system.patch_argparse",
     "hashlib": "system.patch_hashlib",
+    "platform": "system.patch_platform",
     "shutil": "processes.patch_shutil",
     "subprocess": "processes.patch_subprocess",
     "threading": "threads.patch_threading",

@@ -62,6 +62,12 @@ def patch_argparse(module: Any) -> None:
     module._ = lambda message: gettext.gettext(message) if bound else message
 
 
+def patch_platform(module: Any) -> None:
+    """It would start `uname` and `file`, and the operator would be asked to allow them."""
+    module._Processor.get = staticmethod(lambda: "")
+    module._syscmd_file = lambda target, default="": default
+
+
 def patch_hashlib(module: Any) -> None:
     module.pbkdf2_hmac = _pbkdf2_hmac
 

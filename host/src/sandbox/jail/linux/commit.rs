@@ -22,7 +22,11 @@ pub(super) struct Commit<'a> {
 }
 
 /// Nothing in the jail may be alive. Returns the changes that were not kept.
-pub(super) fn commit(files: &Arc<Files>, layout: &Layout, tmpfs: &Dir) -> std::result::Result<Vec<(PathBuf, io::Error)>, Stop> {
+pub(super) fn commit(
+    files: &Arc<Files>,
+    layout: &Layout,
+    tmpfs: &Dir,
+) -> std::result::Result<Vec<(PathBuf, io::Error)>, Stop> {
     let mut commit = Commit { files, is_scratch: false, refused: Vec::new() };
     for (at, layer) in layout.layers().filter(|(_, layer)| layer.is_committed) {
         commit.is_scratch = layer.is_scratch;
@@ -45,7 +49,8 @@ impl Commit<'_> {
     fn layer(&mut self, tmpfs: &Dir, layer: &Layer, at: &Path) -> Result<()> {
         tmpfs.set_permissions(layer.folder("upper"), Permissions::from_mode(0o700))?;
         let upper = tmpfs.open_dir(layer.folder("upper"))?;
-        for deleted in layer.copied.iter().filter(|file| !upper.exists(file.file_name().unwrap_or_default())) {
+        for deleted in layer.copied.iter().filter(|file| !upper.exists(file.file_name().unwrap_or_default()))
+        {
             self.files.remove_file(deleted)?;
         }
         self.folder(&upper, at, 0)
@@ -54,7 +59,8 @@ impl Commit<'_> {
     fn folder(&mut self, upper: &Dir, at: &Path, depth: usize) -> Result<()> {
         // The program removed this folder and made a new one of the same name.
         if rustix::fs::fgetxattr(upper.open(".")?, "user.overlay.opaque", &mut [0; 1]).is_ok() {
-            for name in self.files.list(at)?.into_keys().filter(|name| upper.symlink_metadata(name).is_err()) {
+            for name in self.files.list(at)?.into_keys().filter(|name| upper.symlink_metadata(name).is_err())
+            {
                 let done = self.remove(&at.join(&name));
                 self.note(&at.join(name), done)?;
             }
@@ -87,10 +93,13 @@ impl Commit<'_> {
             Kind::File => {
                 // Opening a file for writing copies it up, whether or not it is then written to.
                 let is_same = existing.as_ref().is_some_and(|stat| {
-                    stat.kind == Kind::File && stat.size == metadata.len() && metadata.modified().is_ok_and(|time| time.into_std() == stat.modified)
+                    stat.kind == Kind::File
+                        && stat.size == metadata.len()
+                        && metadata.modified().is_ok_and(|time| time.into_std() == stat.modified)
                 }) && self.has_same_bytes(upper, name, path)?;
                 if !is_same {
-                    if existing.as_ref().is_some_and(|stat| stat.kind != Kind::File || stat.mode & 0o200 == 0) {
+                    if existing.as_ref().is_some_and(|stat| stat.kind != Kind::File || stat.mode & 0o200 == 0)
+                    {
                         self.remove(path)?;
                     }
                     self.copy(upper, name, &metadata, path)?;
@@ -118,7 +127,9 @@ impl Commit<'_> {
         if metadata.len() > self.files.disk_left() {
             return Err(Stop::DiskLimit.into());
         }
-        let file = self.files.open_to_write(path, WriteOptions { create: true, truncate: true, ..Default::default() })?;
+        let file = self
+            .files
+            .open_to_write(path, WriteOptions { create: true, truncate: true, ..Default::default() })?;
         for_each_chunk(upper, name, |position, bytes| file.write_at(position, bytes))?;
         file.set_times(None, Some(SystemTimeSpec::Absolute(metadata.modified()?)))
     }

@@ -2,8 +2,13 @@
 
 use super::layout::{DEVICES, Layout};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use landlock::{ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr};
-use seccompiler::{SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule, sock_filter};
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr,
+};
+use seccompiler::{
+    SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule, sock_filter,
+};
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -48,10 +53,14 @@ pub(super) struct Rules {
 
 impl Rules {
     pub(super) fn new() -> Result<Self> {
-        let requiring = |access| Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(access);
+        let requiring =
+            |access| Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(access);
         let guards_sockets = requiring(AccessFs::ResolveUnix.into()).is_ok();
-        let ruleset = requiring(AccessFs::from_write(ABI::V2)).map_err(|_| "the kernel lacks Landlock, or has its first version")?;
-        let ruleset = ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(ABI::V9))?;
+        let ruleset = requiring(AccessFs::from_write(ABI::V2))
+            .map_err(|_| "the kernel lacks Landlock, or has its first version")?;
+        let ruleset = ruleset
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessFs::from_write(ABI::V9))?;
         Ok(Self { ruleset: ruleset.create()?, guards_sockets })
     }
 
@@ -63,9 +72,12 @@ impl Rules {
     /// Opens the layers and devices, which must be mounted by now, for writing.
     pub(super) fn allow_writing(mut self, layout: &Layout, tmpfs: &Dir) -> Result<()> {
         let all = AccessFs::from_write(ABI::V9) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-        let kept = all & !(AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock | AccessFs::ResolveUnix);
+        let kept =
+            all & !(AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock | AccessFs::ResolveUnix);
         let layers = layout.layers().map(|(at, layer)| (at, if layer.is_scratch { all } else { kept }));
-        for (at, access) in layers.chain(DEVICES.map(|path| (Path::new(path), AccessFs::WriteFile | AccessFs::Truncate))) {
+        for (at, access) in
+            layers.chain(DEVICES.map(|path| (Path::new(path), AccessFs::WriteFile | AccessFs::Truncate)))
+        {
             let path = Path::new("new").join(at.strip_prefix("/")?);
             let place = tmpfs.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_PATH))?;
             self.ruleset = self.ruleset.add_rule(PathBeneath::new(place, access))?;
@@ -74,14 +86,20 @@ impl Rules {
     }
 
     pub(super) fn system_call_filter(&self) -> Result<Vec<sock_filter>> {
-        let when = |argument, operator, value: libc::c_int| SeccompCondition::new(argument, SeccompCmpArgLen::Dword, operator, value as u64);
+        let when = |argument, operator, value: libc::c_int| {
+            SeccompCondition::new(argument, SeccompCmpArgLen::Dword, operator, value as u64)
+        };
         let mut rules: BTreeMap<_, _> = REFUSED.into_iter().map(|call| (call, Vec::new())).collect();
         let new_user = when(0, SeccompCmpOp::MaskedEq(libc::CLONE_NEWUSER as u64), libc::CLONE_NEWUSER)?;
         rules.insert(libc::SYS_clone, vec![SeccompRule::new(vec![new_user])?]);
 
         // The network namespace contains these families; it does not contain vsock, for one.
-        let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter().chain(self.guards_sockets.then_some(libc::AF_UNIX));
-        let others = families.map(|family| when(0, SeccompCmpOp::Ne, family)).collect::<std::result::Result<_, _>>()?;
+        let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
+            .into_iter()
+            .chain(self.guards_sockets.then_some(libc::AF_UNIX));
+        let others = families
+            .map(|family| when(0, SeccompCmpOp::Ne, family))
+            .collect::<std::result::Result<_, _>>()?;
         rules.insert(libc::SYS_socket, vec![SeccompRule::new(others)?]);
         if !self.guards_sockets {
             // Half of a datagram pair can be pointed at any socket. SOCK_RAW means datagrams too.
@@ -90,7 +108,8 @@ impl Rules {
         }
 
         let refuse = SeccompAction::Errno(libc::ENOSYS as u32);
-        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
+        let filter =
+            SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?;
         // x32 has every call again under numbers from 2^30, which a list of refusals would miss.
         let instruction = |code: u32, jf, k| sock_filter { code: code as u16, jt: 0, jf, k };
         let mut program = vec![

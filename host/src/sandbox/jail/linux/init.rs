@@ -38,8 +38,16 @@ pub(super) mod message {
 
 /// Returns the process's ID. It raises no SIGCHLD, so no other part of the host will reap it.
 pub(super) fn start(plan: &Plan, descriptors: Descriptors) -> io::Result<libc::pid_t> {
-    use libc::{CLONE_NEWCGROUP, CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER, CLONE_NEWUTS};
-    let flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+    use libc::{
+        CLONE_NEWCGROUP, CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWUSER, CLONE_NEWUTS,
+    };
+    let flags = CLONE_NEWUSER
+        | CLONE_NEWNS
+        | CLONE_NEWPID
+        | CLONE_NEWNET
+        | CLONE_NEWIPC
+        | CLONE_NEWUTS
+        | CLONE_NEWCGROUP;
     // SAFETY: the child has its own copy of memory, takes no lock, and never returns.
     unsafe {
         match fork(flags) {
@@ -72,7 +80,11 @@ unsafe fn init(plan: &Plan, descriptors: Descriptors) -> ! {
         // Without a controlling terminal there is none to inject keys into.
         require(libc::setsid().into());
 
-        let maps = [(c"/proc/self/setgroups", c"deny"), (c"/proc/self/uid_map", &plan.user_map), (c"/proc/self/gid_map", &plan.group_map)];
+        let maps = [
+            (c"/proc/self/setgroups", c"deny"),
+            (c"/proc/self/uid_map", &plan.user_map),
+            (c"/proc/self/gid_map", &plan.group_map),
+        ];
         for (path, text) in maps {
             let file = require(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC).into());
             require(libc::write(file, text.as_ptr().cast(), text.count_bytes()) as c_long);
@@ -81,7 +93,9 @@ unsafe fn init(plan: &Plan, descriptors: Descriptors) -> ! {
         require(libc::sethostname(c"localhost".as_ptr(), 9).into());
         require(libc::mount(null(), c"/".as_ptr(), null(), libc::MS_REC | libc::MS_PRIVATE, null()).into());
         let (tmpfs, flags) = (c"tmpfs".as_ptr(), libc::MS_NOSUID | libc::MS_NODEV);
-        require(libc::mount(tmpfs, c"/tmp".as_ptr(), tmpfs, flags, plan.tmpfs_options.as_ptr().cast()).into());
+        require(
+            libc::mount(tmpfs, c"/tmp".as_ptr(), tmpfs, flags, plan.tmpfs_options.as_ptr().cast()).into(),
+        );
         require(libc::mkdir(c"/tmp/old".as_ptr(), 0o700).into());
         require(libc::syscall(libc::SYS_pivot_root, c"/tmp".as_ptr(), c"/tmp/old".as_ptr()));
         let root = require(libc::open(c"/".as_ptr(), libc::O_DIRECTORY | libc::O_CLOEXEC).into());
@@ -127,7 +141,10 @@ unsafe fn become_the_program(plan: &Plan) -> ! {
         libc::sigprocmask(libc::SIG_SETMASK, &zeroed(), std::ptr::null_mut());
         require(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0).into());
         require(libc::syscall(libc::SYS_landlock_restrict_self, RULESET, 0));
-        let filter = libc::sock_fprog { len: plan.filter.len() as u16, filter: plan.filter.as_ptr().cast_mut().cast() };
+        let filter = libc::sock_fprog {
+            len: plan.filter.len() as u16,
+            filter: plan.filter.as_ptr().cast_mut().cast(),
+        };
         require(libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &filter).into());
         if libc::chdir(plan.cwd.as_ptr()) == 0 {
             libc::execve(plan.program.as_ptr(), plan.argv.pointers.as_ptr(), plan.env.pointers.as_ptr());
@@ -140,7 +157,8 @@ unsafe fn mount(index: i32, step: &Mount) {
     // SAFETY: as in `init`.
     unsafe {
         let options = step.options.as_ptr().cast();
-        let result = libc::mount(step.source.as_ptr(), step.target.as_ptr(), step.kind.as_ptr(), step.flags, options);
+        let result =
+            libc::mount(step.source.as_ptr(), step.target.as_ptr(), step.kind.as_ptr(), step.flags, options);
         if !step.is_optional {
             require(index, result.into());
         }
@@ -154,7 +172,16 @@ fn set_read_only(path: &CStr, flags: c_int) -> c_long {
     let attr_set = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID;
     let change = libc::mount_attr { attr_set, attr_clr: 0, propagation: 0, userns_fd: 0 };
     // SAFETY: the path ends in NUL, and the size is the structure's.
-    unsafe { libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, &change, size_of_val(&change)) }
+    unsafe {
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            &change,
+            size_of_val(&change),
+        )
+    }
 }
 
 /// The only thing that the jail's network has, besides its own loopback.
@@ -162,7 +189,11 @@ unsafe fn listen_for_the_proxy() -> RawFd {
     // SAFETY: as in `init`.
     unsafe {
         let require = |result: c_int| require(message::NO_NAMESPACES, result.into());
-        let socket = require(libc::socket(libc::AF_INET, libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK, 0));
+        let socket = require(libc::socket(
+            libc::AF_INET,
+            libc::SOCK_STREAM | libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK,
+            0,
+        ));
         let mut interface: libc::ifreq = zeroed();
         interface.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
         interface.ifr_ifru.ifru_flags = libc::IFF_UP as _;
@@ -206,5 +237,6 @@ fn tell(kind: i32, number: i32, descriptors: &[BorrowedFd]) {
     let (kind, number) = (kind.to_ne_bytes(), number.to_ne_bytes());
     // SAFETY: `init` has put the control socket there, and it stays open.
     let control = unsafe { BorrowedFd::borrow_raw(CONTROL) };
-    let _ = sendmsg(control, &[IoSlice::new(&kind), IoSlice::new(&number)], &mut ancillary, SendFlags::NOSIGNAL);
+    let _ =
+        sendmsg(control, &[IoSlice::new(&kind), IoSlice::new(&number)], &mut ancillary, SendFlags::NOSIGNAL);
 }

@@ -72,19 +72,25 @@ impl Layout {
         layout.add_system(home);
         for program in &session.toolbox.programs {
             program.files().for_each(|path| layout.add_read_only(&path));
-            let names = [program.name.as_str()].into_iter().chain((program.name == "python3").then_some("python"));
+            let names =
+                [program.name.as_str()].into_iter().chain((program.name == "python3").then_some("python"));
             layout.0.extend(names.map(|name| (Path::new(BIN).join(name), Item::Link(program.path.clone()))));
         }
-        layout.0.extend(session.toolbox.packages.clone().map(|folder| (PACKAGES.into(), Item::ReadOnly(folder))));
+        layout
+            .0
+            .extend(session.toolbox.packages.clone().map(|folder| (PACKAGES.into(), Item::ReadOnly(folder))));
 
         let mut mounts: Vec<_> = session.files.mounts.iter().collect();
         mounts.sort_by_key(|mount| &mount.at);
         for mount in mounts {
             match (mount.shown(), mount.access) {
                 (Shown::Packed, _) => {}
-                (Shown::Alias(target), _) => drop(layout.0.insert(mount.at.clone(), Item::Link(target.into()))),
+                (Shown::Alias(target), _) => {
+                    drop(layout.0.insert(mount.at.clone(), Item::Link(target.into())))
+                }
                 (_, Access::Read) => {
-                    if layout.enclosing(&mount.at).is_some_and(|(_, item)| matches!(item, Item::Writable(_))) {
+                    if layout.enclosing(&mount.at).is_some_and(|(_, item)| matches!(item, Item::Writable(_)))
+                    {
                         layout.0.insert(mount.at.clone(), Item::ReadOnly(mount.at.clone()));
                     }
                     layout.add_read_only(&mount.at);
@@ -97,7 +103,10 @@ impl Layout {
                     }
                     let is_scratch = access == Access::Scratch;
                     let is_committed = has_parent || !is_scratch;
-                    layout.add_layer(&mount.at, Layer { is_overlay: mount.at.is_dir(), is_scratch, is_committed, ..Layer::default() });
+                    layout.add_layer(
+                        &mount.at,
+                        Layer { is_overlay: mount.at.is_dir(), is_scratch, is_committed, ..Layer::default() },
+                    );
                 }
             }
         }
@@ -113,7 +122,9 @@ impl Layout {
     fn add_system(&mut self, home: &str) {
         for path in SYSTEM.into_iter().chain(CONFIGURATION).map(Path::new) {
             match (path.read_link(), path.canonicalize()) {
-                (Ok(target), _) if path.parent() == Some("/".as_ref()) => self.0.insert(path.into(), Item::Link(target)),
+                (Ok(target), _) if path.parent() == Some("/".as_ref()) => {
+                    self.0.insert(path.into(), Item::Link(target))
+                }
                 (_, Ok(real)) => self.0.insert(path.into(), Item::ReadOnly(real)),
                 _ => None,
             };
@@ -164,11 +175,16 @@ impl Layout {
     }
 
     fn shows_host_at(&self, path: &Path) -> bool {
-        matches!(self.enclosing(path), Some((_, Item::ReadOnly(_) | Item::Writable(Layer { is_overlay: true, .. }))))
+        matches!(
+            self.enclosing(path),
+            Some((_, Item::ReadOnly(_) | Item::Writable(Layer { is_overlay: true, .. })))
+        )
     }
 
     pub(super) fn layers(&self) -> impl Iterator<Item = (&Path, &Layer)> {
-        self.0.iter().filter_map(|(at, item)| if let Item::Writable(layer) = item { Some((at.as_path(), layer)) } else { None })
+        self.0.iter().filter_map(|(at, item)| {
+            if let Item::Writable(layer) = item { Some((at.as_path(), layer)) } else { None }
+        })
     }
 
     /// Makes the layers' folders and every mount point on the jail's tmpfs.
@@ -177,10 +193,14 @@ impl Layout {
         tmpfs.create_dir("new/tmp")?;
         for (at, item) in &self.0 {
             if let Item::Writable(layer) = item {
-                ["lower", "upper", "work"].iter().try_for_each(|part| tmpfs.create_dir_all(layer.folder(part)))?;
+                ["lower", "upper", "work"]
+                    .iter()
+                    .try_for_each(|part| tmpfs.create_dir_all(layer.folder(part)))?;
                 for file in &layer.copied {
                     let mut source = std::fs::File::open(file)?;
-                    let mut copy = tmpfs.create(layer.folder("upper").join(file.file_name().unwrap_or_default()))?.into_std();
+                    let mut copy = tmpfs
+                        .create(layer.folder("upper").join(file.file_name().unwrap_or_default()))?
+                        .into_std();
                     io::copy(&mut source, &mut copy)?;
                     copy.set_permissions(source.metadata()?.permissions())?;
                     copy.set_modified(source.metadata()?.modified()?)?;
@@ -188,7 +208,9 @@ impl Layout {
             }
             let (base, inside) = match self.enclosing(at) {
                 None => ("new".into(), at.strip_prefix("/")),
-                Some((folder, Item::Writable(layer))) if !layer.is_overlay => (layer.folder("upper"), at.strip_prefix(folder)),
+                Some((folder, Item::Writable(layer))) if !layer.is_overlay => {
+                    (layer.folder("upper"), at.strip_prefix(folder))
+                }
                 Some(_) => continue,
             };
             let point = base.join(inside.unwrap_or(at));

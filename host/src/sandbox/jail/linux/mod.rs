@@ -39,8 +39,13 @@ struct Jail<'a> {
     listener: TcpListener,
 }
 
-pub(in crate::sandbox) async fn run(session: &Arc<Session>, program: &HostProgram, command: Command) -> Result<i32, Stop> {
-    let mut jail = Jail::start(session, program, &command).map_err(|error| Stop::NoJail(error.to_string()))?;
+pub(in crate::sandbox) async fn run(
+    session: &Arc<Session>,
+    program: &HostProgram,
+    command: Command,
+) -> Result<i32, Stop> {
+    let mut jail =
+        Jail::start(session, program, &command).map_err(|error| Stop::NoJail(error.to_string()))?;
     let Some(init) = &jail.init else { unreachable!("it has just started") };
     let ended = tokio::select! {
         ended = init.ended() => ended,
@@ -48,7 +53,9 @@ pub(in crate::sandbox) async fn run(session: &Arc<Session>, program: &HostProgra
         stop = watchdog::watch(&jail.proc, &jail.tmpfs, &session.budget) => return Err(stop),
         never = proxy::serve(&jail.listener, &session.network) => match never {},
     };
-    let ended = ended.map_err(|error| error.to_string()).and_then(|ended| ended.expect(message::ENDED, &jail.mount_targets));
+    let ended = ended
+        .map_err(|error| error.to_string())
+        .and_then(|ended| ended.expect(message::ENDED, &jail.mount_targets));
     let status = ExitStatus::from_raw(ended.map_err(Stop::NoJail)?.number);
 
     // Taking the namespaces down is slow, and nobody need wait for it.
@@ -63,7 +70,11 @@ pub(in crate::sandbox) async fn run(session: &Arc<Session>, program: &HostProgra
 }
 
 impl<'a> Jail<'a> {
-    fn start(session: &'a Session, program: &HostProgram, command: &Command) -> Result<Self, Box<dyn std::error::Error>> {
+    fn start(
+        session: &'a Session,
+        program: &HostProgram,
+        command: &Command,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
         let env = environment(session, command);
         let layout = Layout::new(session, env.get("HOME").map_or("/", String::as_str), command.depth > 0);
         let rules = confine::Rules::new()?;
@@ -87,7 +98,8 @@ impl<'a> Jail<'a> {
         let init = Init::start(&plan, stdio, &rules.descriptor()?)
             .map_err(|cause| format!("this system does not allow user namespaces: {cause}"))?;
         let descriptors = init.receive()?.expect(message::UNSHARED, &mount_targets)?.descriptors;
-        let [tmpfs, listener]: [OwnedFd; 2] = descriptors.try_into().map_err(|_| "too many files are open")?;
+        let [tmpfs, listener]: [OwnedFd; 2] =
+            descriptors.try_into().map_err(|_| "too many files are open")?;
         let (tmpfs, listener) = (Dir::from(tmpfs), TcpListener::from_std(listener.into())?);
         layout.build(&tmpfs)?;
         init.go_on()?;
@@ -106,7 +118,9 @@ impl<'a> Jail<'a> {
         let refused = commit::commit(&self.session.files, &self.layout, &self.tmpfs)?;
         drained?;
         for (path, cause) in &refused {
-            self.stderr.put(format!("skillcell: the change to {} was not kept: {cause}\n", path.display()).as_bytes())?;
+            self.stderr.put(
+                format!("skillcell: the change to {} was not kept: {cause}\n", path.display()).as_bytes(),
+            )?;
         }
         Ok(refused.is_empty())
     }
@@ -133,7 +147,11 @@ fn environment(session: &Session, command: &Command) -> BTreeMap<String, String>
     set("PYTHONUNBUFFERED", "1");
     set("PYTHONDONTWRITEBYTECODE", "1");
     let packages = session.toolbox.packages.as_ref().map(|_| layout::PACKAGES);
-    let search = [env.get("PYTHONPATH").map(String::as_str), packages].into_iter().flatten().collect::<Vec<_>>().join(":");
+    let search = [env.get("PYTHONPATH").map(String::as_str), packages]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(":");
     env.extend((!search.is_empty()).then(|| ("PYTHONPATH".into(), search)));
     env
 }

@@ -31,7 +31,8 @@ impl Pipes {
         };
         let stdout = output(&stdio.stdout)?;
         // One pipe keeps merged streams in order.
-        let stderr = if stdio.stderr.is(&stdio.stdout) { stdout.try_clone()? } else { output(&stdio.stderr)? };
+        let stderr =
+            if stdio.stderr.is(&stdio.stdout) { stdout.try_clone()? } else { output(&stdio.stderr)? };
         let ends = [unread.try_clone()?.into(), stdout, stderr];
         let feed = Some(Sender::from_owned_fd(feed.into())?);
         Ok((Self { stdin: stdio.stdin.clone(), feed, unsent: Bytes::new(), unread, outputs }, ends))

@@ -56,7 +56,8 @@ impl Plan {
     pub(super) fn new(request: Request) -> Result<Self, NulError> {
         use rustix::process::{Resource, getegid, geteuid};
         // The jail's own files take a little of the tmpfs too.
-        let (bytes, files) = (request.disk.min(1 << 50) + (64 << 10), (request.disk / 4096).min(1 << 24) + 256);
+        let (bytes, files) =
+            (request.disk.min(1 << 50) + (64 << 10), (request.disk / 4096).min(1 << 24) + 256);
         Ok(Self {
             user_map: text(format!("{USER_ID} {} 1", geteuid().as_raw()))?,
             group_map: text(format!("{USER_ID} {} 1", getegid().as_raw()))?,
@@ -94,23 +95,42 @@ fn mounts(layout: &Layout) -> Result<Vec<Mount>, NulError> {
     for (at, item) in &layout.0 {
         let target = under("/new", at)?;
         match item {
-            Item::ReadOnly(source) => mounts.push(Mount { then_read_only: true, ..bind(under("/old", source)?, target) }),
+            Item::ReadOnly(source) => {
+                mounts.push(Mount { then_read_only: true, ..bind(under("/old", source)?, target) })
+            }
             Item::Device => mounts.push(Mount { then_read_only: true, ..bind(under("/old", at)?, target) }),
             Item::Writable(layer) if layer.is_overlay => {
                 // Binding it first keeps the grant's name out of the option string.
-                mounts.push(Mount { flags: MS_BIND, ..bind(under("/old", at)?, under("/", &layer.folder("lower"))?) });
-                let [lower, upper, work] = ["lower", "upper", "work"].map(|part| layer.folder(part).display().to_string());
+                mounts.push(Mount {
+                    flags: MS_BIND,
+                    ..bind(under("/old", at)?, under("/", &layer.folder("lower"))?)
+                });
+                let [lower, upper, work] =
+                    ["lower", "upper", "work"].map(|part| layer.folder(part).display().to_string());
                 let options = text(format!("lowerdir=/{lower},upperdir=/{upper},workdir=/{work},userxattr"))?;
-                mounts.push(Mount { kind: c"overlay", flags: MS_NOSUID | MS_NODEV, options, ..bind(c"overlay".into(), target) });
+                mounts.push(Mount {
+                    kind: c"overlay",
+                    flags: MS_NOSUID | MS_NODEV,
+                    options,
+                    ..bind(c"overlay".into(), target)
+                });
             }
             Item::Writable(layer) => mounts.push(bind(under("/", &layer.folder("upper"))?, target)),
             Item::Link(_) | Item::Text(_) => {}
         }
     }
     let flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
-    mounts.push(Mount { kind: c"proc", flags, options: c"hidepid=ptraceable".into(), ..bind(c"proc".into(), c"/new/proc".into()) });
+    mounts.push(Mount {
+        kind: c"proc",
+        flags,
+        options: c"hidepid=ptraceable".into(),
+        ..bind(c"proc".into(), c"/new/proc".into())
+    });
     for name in HIDDEN_IN_PROC {
-        mounts.push(Mount { is_optional: true, ..bind(c"/new/dev/null".into(), text(format!("/new/proc/{name}"))?) });
+        mounts.push(Mount {
+            is_optional: true,
+            ..bind(c"/new/dev/null".into(), text(format!("/new/proc/{name}"))?)
+        });
     }
     Ok(mounts)
 }

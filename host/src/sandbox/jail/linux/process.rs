@@ -2,7 +2,10 @@
 
 use super::init::{self, message};
 use super::plan::Plan;
-use rustix::net::{self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags, SocketFlags, SocketType};
+use rustix::net::{
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags, SocketFlags,
+    SocketType,
+};
 use std::io::{self, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -24,7 +27,8 @@ pub(super) struct Message {
 impl Init {
     /// It dies with the calling thread.
     pub(super) fn start(plan: &Plan, stdio: [OwnedFd; 3], ruleset: &OwnedFd) -> io::Result<Self> {
-        let (control, theirs) = net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+        let (control, theirs) =
+            net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
         let [stdin, stdout, stderr] = &stdio;
         let id = init::start(plan, [stdin, stdout, stderr, &theirs, ruleset].map(AsRawFd::as_raw_fd))?;
         Ok(Self { id, control })
@@ -36,12 +40,20 @@ impl Init {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
         let mut ancillary = RecvAncillaryBuffer::new(&mut space);
         let mut parts = [IoSliceMut::new(&mut kind), IoSliceMut::new(&mut number)];
-        let received = rustix::io::retry_on_intr(|| net::recvmsg(&self.control, &mut parts, &mut ancillary, RecvFlags::CMSG_CLOEXEC))?;
+        let received = rustix::io::retry_on_intr(|| {
+            net::recvmsg(&self.control, &mut parts, &mut ancillary, RecvFlags::CMSG_CLOEXEC)
+        })?;
         if received.bytes == 0 {
             return Err(io::Error::other("its first process died"));
         }
-        let rights = ancillary.drain().filter_map(|part| if let RecvAncillaryMessage::ScmRights(rights) = part { Some(rights) } else { None });
-        Ok(Message { kind: i32::from_ne_bytes(kind), number: i32::from_ne_bytes(number), descriptors: rights.flatten().collect() })
+        let rights = ancillary.drain().filter_map(|part| {
+            if let RecvAncillaryMessage::ScmRights(rights) = part { Some(rights) } else { None }
+        });
+        Ok(Message {
+            kind: i32::from_ne_bytes(kind),
+            number: i32::from_ne_bytes(number),
+            descriptors: rights.flatten().collect(),
+        })
     }
 
     /// Waits for the message that ends the run.
@@ -67,7 +79,9 @@ impl Message {
             message::NOT_STARTED => Err(format!("the program does not start in it: {cause}")),
             index => {
                 let target = mount_targets.get(index as usize).map_or("", String::as_str);
-                Err(format!("{target} cannot be mounted: {cause}; a writable folder must have no mount point below it"))
+                Err(format!(
+                    "{target} cannot be mounted: {cause}; a writable folder must have no mount point below it"
+                ))
             }
         }
     }
@@ -78,7 +92,9 @@ impl Drop for Init {
         // SAFETY: the process is our child and has not been reaped, so the ID is still its own.
         unsafe {
             libc::kill(self.id, libc::SIGKILL);
-            while libc::waitpid(self.id, &mut 0, libc::__WALL) < 0 && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {}
+            while libc::waitpid(self.id, &mut 0, libc::__WALL) < 0
+                && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
+            {}
         }
     }
 }

@@ -25,7 +25,13 @@ async fn answer(client: TcpStream, network: &Network) {
         Err(HttpError::Failed(message)) => ("502 Bad Gateway", message),
         Err(HttpError::Timeout) => ("504 Gateway Timeout", "timed out".into()),
     };
-    drop(client.write_all(format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\nskillcell: {message}\n").as_bytes()).await);
+    drop(
+        client
+            .write_all(
+                format!("HTTP/1.1 {status}\r\nConnection: close\r\n\r\nskillcell: {message}\n").as_bytes(),
+            )
+            .await,
+    );
 }
 
 /// Fails only while the client can still be told why.
@@ -39,7 +45,8 @@ async fn forward(client: &mut BufReader<TcpStream>, network: &Network) -> Result
         return Ok(());
     }
     let mut reply = network.send(request).await?;
-    let mut piece = format!("HTTP/1.1 {} {}\r\nConnection: close\r\n", reply.status, reply.reason).into_bytes();
+    let mut piece =
+        format!("HTTP/1.1 {} {}\r\nConnection: close\r\n", reply.status, reply.reason).into_bytes();
     for (name, value) in reply.headers.iter().filter(|(name, _)| name != "connection") {
         piece.extend([name.as_bytes(), b": ", value, b"\r\n"].concat());
     }
@@ -54,18 +61,26 @@ async fn forward(client: &mut BufReader<TcpStream>, network: &Network) -> Result
     Ok(())
 }
 
-async fn read_request(client: &mut BufReader<TcpStream>) -> Result<Request, Box<dyn std::error::Error + Send + Sync>> {
+async fn read_request(
+    client: &mut BufReader<TcpStream>,
+) -> Result<Request, Box<dyn std::error::Error + Send + Sync>> {
     let (mut head, mut limited) = (Vec::new(), (&mut *client).take(MAX_HEAD));
     while !head.ends_with(b"\r\n\r\n") && limited.read_until(b'\n', &mut head).await? > 0 {}
     let mut fields = [httparse::EMPTY_HEADER; 100];
     let mut parsed = httparse::Request::new(&mut fields);
-    let (true, Some(method), Some(url)) = (parsed.parse(&head)?.is_complete(), parsed.method, parsed.path) else {
+    let (true, Some(method), Some(url)) = (parsed.parse(&head)?.is_complete(), parsed.method, parsed.path)
+    else {
         return Err("the request is incomplete".into());
     };
     let field = |name: &str| parsed.headers.iter().find(|field| field.name.eq_ignore_ascii_case(name));
-    let length: u64 = field("content-length").map_or(Ok("0"), |field| str::from_utf8(field.value))?.parse()?;
+    let length: u64 =
+        field("content-length").map_or(Ok("0"), |field| str::from_utf8(field.value))?.parse()?;
     if field("transfer-encoding").is_some() || length > MAX_BODY {
-        return Err(format!("a request over plain HTTP needs a Content-Length of at most {} MiB", MAX_BODY >> 20).into());
+        return Err(format!(
+            "a request over plain HTTP needs a Content-Length of at most {} MiB",
+            MAX_BODY >> 20
+        )
+        .into());
     }
     let mut body = vec![0; length as usize];
     client.read_exact(&mut body).await?;

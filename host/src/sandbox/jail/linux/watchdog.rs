@@ -28,7 +28,11 @@ fn look(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Result<(), Stop> {
     for id in names.filter_map(|name| name.to_str()?.parse::<u32>().ok()).filter(|&id| id > 1) {
         let status = proc.read(format!("{id}/status")).unwrap_or_default();
         let status = String::from_utf8_lossy(&status);
-        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok());
+        let field = |name| {
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok())
+        };
         tasks += field("Threads:").unwrap_or(1);
         memory += ["RssAnon:", "RssShmem:", "VmSwap:"].into_iter().filter_map(field).sum::<u64>() << 10;
         if tasks > MAX_TASKS {
