@@ -4,4 +4,6 @@ mod catalog;
 mod guards;
 mod mcp;
 mod running;
+mod differential;
+mod shell;
 mod support;

@@ -1,0 +1,187 @@
+//! One call of a builtin or utility: its arguments, input and output.
+
+use std::rc::Rc;
+
+use crate::shell::{Outcome, Shell, Stop};
+use crate::system::files::{self, About};
+use crate::system::stream::Stream;
+use crate::system::tasks::{self, Boxed};
+use crate::text;
+
+/// Output is passed on at this size, and whenever the command waits or ends.
+const OUTPUT_BUFFER: usize = 32 * 1024;
+
+pub(crate) type Command = for<'a, 'b> fn(&'a mut Call<'b>) -> Boxed<'a, Outcome>;
+
+/// Defines `find` from a table of command names and their functions.
+macro_rules! commands {
+    (immediate { $($($name:literal)|+ => $function:path,)* } waiting { $($($async_name:literal)|+ => $async_function:path,)* }) => {
+        pub(crate) fn find(name: &str) -> Option<$crate::call::Command> {
+            Some(match name {
+                $($($name)|+ => |call| $crate::call::finished($function(call)),)*
+                $($($async_name)|+ => |call| Box::pin($async_function(call)),)*
+                _ => return None,
+            })
+        }
+    };
+}
+pub(crate) use commands;
+
+pub(crate) fn finished<'a>(outcome: Outcome) -> Boxed<'a, Outcome> {
+    Box::pin(std::future::ready(outcome))
+}
+
+pub(crate) struct Call<'a> {
+    pub(crate) shell: &'a mut Shell,
+    pub(crate) name: &'a str,
+    pub(crate) args: &'a [String],
+    pub(crate) status: i32,
+    /// The status that an error gives.
+    pub(crate) failure: i32,
+    builtin: bool,
+    output: Vec<u8>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) async fn run(
+        shell: &'a mut Shell,
+        command: Command,
+        words: &'a [String],
+        builtin: bool,
+    ) -> Outcome<i32> {
+        let name = files::base_name(&words[0]);
+        let mut call =
+            Self { shell, name, args: &words[1..], status: 0, failure: 1, builtin, output: Vec::new() };
+        let outcome = command(&mut call).await;
+        match call.flush().await.and(outcome) {
+            Err(Stop::Error(message)) => call.warn(&message),
+            Err(Stop::Exit(status)) if !builtin => call.status = status,
+            outcome => outcome?,
+        }
+        Ok(call.status)
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
+        self.output.extend_from_slice(bytes);
+    }
+
+    pub(crate) fn print(&mut self, text: &str) {
+        self.write(&text::encode(text));
+    }
+
+    pub(crate) fn println(&mut self, text: &str) {
+        self.print(text);
+        self.output.push(b'\n');
+    }
+
+    /// Passes the output on without waiting for a pipe to empty.
+    pub(crate) fn send(&mut self) -> Outcome {
+        if self.output.is_empty() {
+            return Ok(());
+        }
+        let written = self.shell.descriptor(1).and_then(|stream| stream.write(&self.output));
+        self.output.clear();
+        Ok(written?)
+    }
+
+    pub(crate) async fn flush(&mut self) -> Outcome {
+        if !self.output.is_empty() {
+            self.send()?;
+            self.shell.descriptor(1)?.room().await;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.output.len() >= OUTPUT_BUFFER
+    }
+
+    /// To be called in a loop that writes without reading.
+    pub(crate) async fn pace(&mut self) -> Outcome {
+        if self.is_full() {
+            self.flush().await?;
+            tasks::take_turns().await;
+        }
+        Ok(())
+    }
+
+    /// Reports a failure and carries on.
+    pub(crate) fn warn(&mut self, message: &str) {
+        self.note(message);
+        self.status = self.failure;
+    }
+
+    pub(crate) fn note(&mut self, message: &str) {
+        let _ = self.send();
+        let message = format!("{}: {message}", self.name);
+        if self.builtin { self.shell.warn(&message) } else { self.shell.print_error(&(message + "\n")) }
+    }
+
+    /// The value of a result, after reporting its error if it has one.
+    pub(crate) fn checked<T>(&mut self, result: Result<T, String>) -> Option<T> {
+        result.inspect_err(|message| self.warn(message)).ok()
+    }
+
+    /// Opens an operand for reading; `-` is standard input.
+    pub(crate) fn open(&self, name: &str) -> Result<Rc<Stream>, String> {
+        if name == "-" { self.shell.descriptor(0) } else { self.shell.open(name, "<") }.about(name)
+    }
+
+    /// As `open`, for commands that go on to their other operands.
+    pub(crate) fn try_open(&mut self, name: &str) -> Option<Rc<Stream>> {
+        let folder = name != "-" && files::is_folder(&self.shell.path(name));
+        self.checked(if folder { Err(format!("{name}: Is a directory")) } else { self.open(name) })
+    }
+
+    pub(crate) async fn read(&self, name: &str) -> Result<Vec<u8>, String> {
+        self.open(name)?.read_to_end().await.about(name)
+    }
+
+    /// The next piece of `input`, of at most `limit` bytes.
+    pub(crate) async fn chunk(&mut self, input: &Stream, limit: usize) -> Outcome<Option<Vec<u8>>> {
+        if input.buffered() == 0 {
+            self.flush().await?;
+            input.fill().await?;
+        }
+        Ok(Some(input.consume(limit, <[u8]>::to_vec)).filter(|bytes| !bytes.is_empty()))
+    }
+
+    /// The next record without its delimiter, and whether it had one.
+    pub(crate) async fn record(&mut self, input: &Stream, delimiter: u8) -> Outcome<Option<(String, bool)>> {
+        let length = match input.record_length(delimiter, 0) {
+            Some(length) => length,
+            None => {
+                self.flush().await?;
+                input.fill_record(delimiter).await?
+            }
+        };
+        let split = |bytes: &[u8]| {
+            bytes
+                .strip_suffix(&[delimiter])
+                .map_or_else(|| (text::decode(bytes), false), |body| (text::decode(body), true))
+        };
+        Ok((length > 0).then(|| input.consume(length, split)))
+    }
+
+    /// Calls `each` with every record of the named inputs, as they arrive.
+    pub(crate) async fn for_records(
+        &mut self,
+        names: &[String],
+        delimiter: u8,
+        each: &mut dyn FnMut(&mut Self, String, bool) -> Outcome,
+    ) -> Outcome {
+        for name in names {
+            let Some(input) = self.try_open(name) else { continue };
+            while let Some((record, ended)) = self.record(&input, delimiter).await? {
+                each(self, record, ended)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn all_records(&mut self, names: &[String], delimiter: u8) -> Outcome<Vec<String>> {
+        let mut records = Vec::new();
+        self.for_records(names, delimiter, &mut |_, record, _| Ok(records.push(record))).await?;
+        Ok(records)
+    }
+}

@@ -1,0 +1,136 @@
+//! The conversions of C's `printf`, shared by the builtin, `awk`, `seq`, `stat` and `find`.
+
+#[derive(Default)]
+pub(crate) struct Conversion {
+    pub(crate) flags: String,
+    pub(crate) width: usize,
+    pub(crate) precision: Option<usize>,
+}
+
+impl Conversion {
+    /// Reads what stands between `%` and the letter. `star` supplies a `*`.
+    pub(crate) fn parse(rest: &mut &str, star: &mut dyn FnMut() -> i64) -> Self {
+        let mut take = |rest: &mut &str, set: &str| {
+            let (taken, after) = rest.split_at(rest.find(|c| !set.contains(c)).unwrap_or(rest.len()));
+            *rest = after;
+            if taken == "*" { star().to_string() } else { taken.to_owned() }
+        };
+        let mut flags = take(rest, "-+ #0'");
+        let width: i32 = take(rest, "0123456789*").parse().unwrap_or(0);
+        flags.extend((width < 0).then_some('-'));
+        let precision =
+            (!take(rest, ".").is_empty()).then(|| take(rest, "0123456789*").parse::<i32>().unwrap_or(0));
+        Self {
+            flags,
+            width: width.unsigned_abs() as usize,
+            precision: precision.and_then(|precision| precision.try_into().ok()),
+        }
+    }
+
+    pub(crate) fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let bytes = &bytes[..bytes.len().min(self.precision.unwrap_or(usize::MAX))];
+        let padding = vec![b' '; self.width.saturating_sub(bytes.len())];
+        if self.flags.contains('-') { [bytes, &padding].concat() } else { [&padding, bytes].concat() }
+    }
+
+    /// As `bytes`, counting characters.
+    pub(crate) fn text(&self, text: &str) -> String {
+        let text: String = text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
+        let padding = " ".repeat(self.width.saturating_sub(text.chars().count()));
+        if self.flags.contains('-') { text + &padding } else { padding + &text }
+    }
+
+    fn sign(&self, negative: bool) -> &'static str {
+        if negative {
+            "-"
+        } else {
+            ["+", " "].into_iter().find(|sign| self.flags.contains(sign)).unwrap_or("")
+        }
+    }
+
+    fn pad(&self, prefix: &str, digits: &str, zeros: bool) -> String {
+        let missing = self.width.saturating_sub(prefix.len() + digits.len());
+        if self.flags.contains('-') {
+            format!("{prefix}{digits}{}", " ".repeat(missing))
+        } else if zeros && self.flags.contains('0') {
+            format!("{prefix}{}{digits}", "0".repeat(missing))
+        } else {
+            format!("{}{prefix}{digits}", " ".repeat(missing))
+        }
+    }
+
+    pub(crate) fn integer(&self, letter: char, value: i64) -> String {
+        let marked = |prefix| if self.flags.contains('#') && value != 0 { prefix } else { "" };
+        let (prefix, digits) = match letter {
+            'o' => (marked("0"), format!("{value:o}")),
+            'x' => (marked("0x"), format!("{value:x}")),
+            'X' => (marked("0X"), format!("{value:X}")),
+            'u' => ("", (value as u64).to_string()),
+            _ => (self.sign(value < 0), value.unsigned_abs().to_string()),
+        };
+        let zeros = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len()));
+        self.pad(prefix, &(zeros + &digits), self.precision.is_none())
+    }
+
+    pub(crate) fn float(&self, letter: char, value: f64) -> String {
+        let (size, precision) = (value.abs(), self.precision.unwrap_or(6).min(u16::MAX as usize / 2));
+        let scientific = |precision: usize| {
+            let text = format!("{size:.precision$e}");
+            let (mantissa, exponent) = text.split_once('e').unwrap_or_default();
+            (mantissa.to_owned(), exponent.parse::<i32>().unwrap_or(0))
+        };
+        let digits = match letter.to_ascii_lowercase() {
+            _ if !value.is_finite() => size.to_string().to_lowercase(),
+            'f' => format!("{size:.precision$}"),
+            'e' => format!("{}e{:+03}", scientific(precision).0, scientific(precision).1),
+            _ => {
+                let trim = |text: String| {
+                    if text.contains('.') && !self.flags.contains('#') {
+                        text.trim_end_matches('0').trim_end_matches('.').into()
+                    } else {
+                        text
+                    }
+                };
+                match scientific(precision.max(1) - 1) {
+                    (_, exponent) if (-4..precision.max(1) as i32).contains(&exponent) => {
+                        trim(format!("{size:.0$}", (precision.max(1) as i32 - 1 - exponent) as usize))
+                    }
+                    (mantissa, exponent) => format!("{}e{exponent:+03}", trim(mantissa)),
+                }
+            }
+        };
+        let digits = if letter.is_ascii_uppercase() { digits.to_uppercase() } else { digits };
+        self.pad(self.sign(value.is_sign_negative()), &digits, value.is_finite())
+    }
+}
+
+/// Fills in a format whose conversions name facts, as those of `stat -c` do. `fact` takes its letters.
+pub(crate) fn facts(
+    format: &str,
+    fact: &mut dyn FnMut(&mut std::str::Chars, &Conversion) -> Option<String>,
+) -> Result<String, String> {
+    let (mut out, mut rest) = (String::new(), format);
+    while let Some((before, after)) = rest.split_once('%') {
+        out.push_str(before);
+        rest = after;
+        let conversion = Conversion::parse(&mut rest, &mut || 0);
+        let mut letters = rest.chars();
+        let text = if rest.starts_with('%') {
+            letters.next().map(String::from)
+        } else {
+            fact(&mut letters, &conversion)
+        };
+        out.push_str(&text.ok_or_else(|| format!("the format '{format}' is not supported in this sandbox"))?);
+        rest = letters.as_str();
+    }
+    Ok(out + rest)
+}
+
+/// A size as `ls -h` and `du -h` show it.
+pub(crate) fn human_size(bytes: u64) -> String {
+    // Sizes round up, so 1023.1K is 1.0M.
+    let power = (1..5).take_while(|power| bytes > 1023 * 1024_u64.pow(power - 1)).count();
+    let (scaled, unit) = (bytes as f64 / 1024_f64.powi(power as i32), ["", "K", "M", "G", "T"][power]);
+    let tenths = (scaled * 10.0).ceil() / 10.0;
+    if power > 0 && tenths < 10.0 { format!("{tenths:.1}{unit}") } else { format!("{}{unit}", scaled.ceil()) }
+}

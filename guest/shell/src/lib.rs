@@ -1,0 +1,58 @@
+//! The shell engine: bash's language, its builtins and the utilities that scripts lean on.
+//!
+//! `syntax` parses, `shell` expands and executes, `builtins` and `utilities` are the commands, and
+//! `system` supplies the processes and pipes that WASI lacks. Any other command goes to the host.
+
+mod builtins;
+mod call;
+mod format;
+mod inspect;
+mod options;
+mod pattern;
+mod regex;
+mod shell;
+mod syntax;
+mod system;
+mod text;
+mod utilities;
+
+use std::rc::Rc;
+
+use bindings::skillcell::skills as host;
+use bindings::{Analysis, Guest, Invocation};
+use shell::{Descriptors, Shell};
+use system::stream::{Kind, Stream};
+use system::tasks;
+
+#[allow(unreachable_pub, clippy::undocumented_unsafe_blocks, reason = "generated code")]
+mod bindings {
+    wit_bindgen::generate!({ path: "../../wit", world: "engine" });
+}
+
+struct Engine;
+
+bindings::export!(Engine with_types_in bindings);
+
+impl Guest for Engine {
+    fn warm(_preload: Vec<String>) -> Result<(), String> {
+        utilities::warm();
+        Ok(())
+    }
+
+    fn run(invocation: Invocation) -> i32 {
+        let streams = [Kind::HostInput, Kind::HostOutput, Kind::HostError].map(Stream::new);
+        let descriptors: Descriptors = (0..).zip(streams.clone()).collect();
+        let mut shell = Shell::new(invocation.env, invocation.cwd, descriptors);
+        let status = tasks::block_on(async move { shell.run_program(&invocation.argv).await });
+        // As with a pipe, the caller waits for background jobs that can still write to it.
+        tasks::finish(|| streams[1..].iter().any(|stream| Rc::strong_count(stream) > 1));
+        status.unwrap_or_else(|| {
+            eprintln!("bash: every command is waiting for another");
+            1
+        })
+    }
+
+    fn inspect(_file_name: String, source: Vec<u8>) -> Analysis {
+        inspect::analyze(&text::decode(&source))
+    }
+}

@@ -1,0 +1,390 @@
+//! Runs lists, pipelines, compound commands and traps.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Definition, Outcome, Shell, Stop};
+use crate::builtins::signal_name;
+use crate::syntax::{Arm, Command, Kind, List, Parser, Part, Pipeline, Statement, Word, literal};
+use crate::system::stream::{self, Stream};
+use crate::system::tasks::{self, Boxed, Job};
+
+/// A loop or a group only passes on the status of a command inside it.
+fn has_own_status(command: &Command) -> bool {
+    matches!(command.kind, Kind::Simple { .. } | Kind::Subshell(_) | Kind::Arithmetic(_) | Kind::Test(_))
+}
+
+impl Shell {
+    /// Parses and runs source text a line at a time, so that a late syntax error spares the start.
+    pub(crate) fn run_source<'a>(
+        &'a mut self,
+        source: &'a str,
+        first_line: usize,
+    ) -> Boxed<'a, Outcome<i32>> {
+        Box::pin(async move {
+            self.descend()?;
+            let mut parser = Parser::new(source, first_line);
+            let mut outcome = Ok(0);
+            while outcome.is_ok() {
+                let before = parser.rest();
+                let list = match parser.next_line() {
+                    Ok(Some(list)) => list,
+                    Ok(None) => break,
+                    Err(message) => {
+                        self.line = parser.line();
+                        outcome = self.recover(Err(message.into()), 2);
+                        break;
+                    }
+                };
+                if self.settings.verbose {
+                    self.print_error(&before[..before.len() - parser.rest().len()]);
+                }
+                outcome = self.run_list(&list).await;
+                if matches!(outcome, Err(Stop::Error(_))) {
+                    self.status = 1;
+                    outcome = self.recover(outcome, 1).and_then(|status| {
+                        if self.settings.errexit { Err(Stop::Exit(status)) } else { Ok(status) }
+                    });
+                }
+            }
+            self.depth -= 1;
+            outcome
+        })
+    }
+
+    /// Reports an error and gives `status` in its place.
+    pub(super) fn recover(&self, outcome: Outcome<i32>, status: i32) -> Outcome<i32> {
+        let Err(Stop::Error(message)) = &outcome else { return outcome };
+        self.warn(message);
+        Ok(status)
+    }
+
+    /// Ends a shell or subshell: runs its exit trap, closes its descriptors, and gives its status.
+    pub(crate) async fn finish(mut self, outcome: Outcome<i32>) -> i32 {
+        let status = match self.recover(outcome, 1) {
+            Ok(status) | Err(Stop::Exit(status) | Stop::Return(status)) => status,
+            Err(Stop::BrokenPipe) => 141,
+            Err(_) => 0,
+        };
+        (self.status, self.in_trap, self.testing) = (status & 0xff, false, false);
+        match self.run_trap("EXIT").await {
+            Err(Stop::Exit(status)) => status & 0xff,
+            _ => status & 0xff,
+        }
+    }
+
+    pub(crate) async fn run_trap(&mut self, name: &str) -> Outcome {
+        let Some(action) = self.traps.get(name).filter(|_| !self.in_trap).cloned() else { return Ok(()) };
+        let saved = (self.status, self.line, self.pipe_status.clone());
+        self.in_trap = true;
+        let outcome = self.run_source(&action, if name == "EXIT" { 1 } else { self.line }).await;
+        self.in_trap = false;
+        (self.status, self.line, self.pipe_status) = saved;
+        outcome.map(drop)
+    }
+
+    async fn handle_signals(&mut self) -> Outcome {
+        for signal in self.signals.take() {
+            match signal_name(signal) {
+                name if self.traps.contains_key(name) => self.run_trap(name).await?,
+                "CHLD" | "CONT" | "URG" | "WINCH" => {}
+                _ => return Err(Stop::Exit(128 + signal)),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_job(&mut self, job: Rc<Job>) {
+        self.last_job = Some(job.id);
+        self.jobs.push(job);
+    }
+
+    pub(super) fn run_list<'a>(&'a mut self, list: &'a List) -> Boxed<'a, Outcome<i32>> {
+        Box::pin(async move {
+            for statement in list {
+                if self.settings.noexec {
+                    break;
+                } else if statement.background {
+                    self.start_job(statement.clone());
+                    tasks::take_turns().await;
+                } else {
+                    self.run_statement(statement).await?;
+                }
+            }
+            Ok(if list.is_empty() { 0 } else { self.status })
+        })
+    }
+
+    fn start_job(&mut self, statement: Rc<Statement>) {
+        let mut child = self.fork();
+        if child.descriptor(0).is_ok_and(|input| matches!(input.kind, stream::Kind::HostInput)) {
+            child.descriptors.insert(0, Stream::new(stream::Kind::Null));
+        }
+        self.add_job(tasks::spawn(Box::pin(async move {
+            let outcome = child.run_statement(&statement).await;
+            child.finish(outcome).await
+        })));
+        self.status = 0;
+    }
+
+    async fn run_statement(&mut self, statement: &Statement) -> Outcome<i32> {
+        for (at, pipeline) in statement.pipelines.iter().enumerate() {
+            if pipeline.after_success.is_some_and(|success| success != (self.status == 0)) {
+                continue;
+            }
+            let outer = self.testing;
+            let testing = outer || pipeline.negated || at + 1 < statement.pipelines.len();
+            self.testing = testing;
+            let outcome = self.run_pipeline(pipeline).await;
+            self.testing = outer;
+            self.status = if pipeline.negated { (outcome? == 0).into() } else { outcome? };
+            if self.subshell_depth == 0 && !self.signals.borrow().is_empty() {
+                Box::pin(self.handle_signals()).await?;
+            }
+            if self.status != 0
+                && !testing
+                && (pipeline.commands.len() > 1 || has_own_status(&pipeline.commands[0]))
+            {
+                self.fail().await?;
+            }
+        }
+        Ok(self.status)
+    }
+
+    /// What an untested failure sets off.
+    async fn fail(&mut self) -> Outcome {
+        self.run_trap("ERR").await?;
+        if self.settings.errexit { Err(Stop::Exit(self.status)) } else { Ok(()) }
+    }
+
+    async fn run_pipeline(&mut self, pipeline: &Pipeline) -> Outcome<i32> {
+        let started = pipeline.timed.then(Instant::now);
+        let status = if let [command] = pipeline.commands.as_slice() {
+            let status = self.run_command(command).await?;
+            if has_own_status(command) {
+                self.pipe_status.clear();
+                self.pipe_status.push(status);
+            }
+            status
+        } else {
+            self.pipe_status = Box::pin(self.run_stages(&pipeline.commands)).await?;
+            self.pipe_status
+                .iter()
+                .rev()
+                .copied()
+                .find(|status| *status != 0 || !self.settings.pipefail)
+                .unwrap_or(0)
+        };
+        if let Some(started) = started {
+            let elapsed = started.elapsed().as_secs_f64();
+            self.print_error(&format!("\nreal\t{}m{:.3}s\n", (elapsed / 60.0).floor(), elapsed % 60.0));
+        }
+        Ok(status)
+    }
+
+    async fn run_stages(&mut self, commands: &[Rc<Command>]) -> Outcome<Vec<i32>> {
+        let (mut jobs, mut input, mut own_status) = (Vec::new(), None, None);
+        self.line = commands[0].line;
+        for (at, command) in commands.iter().cloned().enumerate() {
+            let last = at + 1 == commands.len();
+            if last && self.settings.lastpipe {
+                let outer = input.take().and_then(|input| self.descriptors.insert(0, input));
+                let outcome = self.run_command(&command).await;
+                self.descriptors.extend(outer.map(|outer| (0, outer)));
+                own_status = Some(outcome?);
+                break;
+            }
+            let mut child = self.fork();
+            child.descriptors.extend(input.take().map(|input| (0, input)));
+            if !last {
+                let (reader, writer) = Stream::pipe();
+                child.descriptors.insert(1, writer);
+                input = Some(reader);
+            }
+            jobs.push(tasks::spawn(Box::pin(async move {
+                let outcome = child.run_command(&command).await;
+                child.finish(outcome).await
+            })));
+        }
+        let mut statuses = Vec::new();
+        for job in jobs {
+            statuses.push(job.wait().await);
+        }
+        statuses.extend(own_status);
+        Ok(statuses)
+    }
+
+    pub(super) fn run_command<'a>(&'a mut self, command: &'a Command) -> Boxed<'a, Outcome<i32>> {
+        Box::pin(async move {
+            self.line = command.line;
+            let substitutions = self.substitutions.len();
+            let mut entered = true;
+            let outcome = if let Kind::Simple { assignments, arguments, text } = &command.kind {
+                if !self.in_trap {
+                    self.command_text = text.clone();
+                }
+                self.run_simple(assignments, arguments, &command.redirects).await
+            } else {
+                entered = false;
+                let action = async |shell: &mut Self| {
+                    entered = true;
+                    Box::pin(shell.run_compound(&command.kind)).await
+                };
+                self.redirected(&command.redirects, action).await
+            };
+            for number in self.substitutions.split_off(substitutions) {
+                self.descriptors.remove(&number);
+                tasks::take_turns().await;
+            }
+            if !entered && !self.testing {
+                self.status = 1;
+                self.fail().await?;
+            }
+            outcome
+        })
+    }
+
+    async fn test(&mut self, list: &List) -> Outcome<bool> {
+        let outer = std::mem::replace(&mut self.testing, true);
+        let outcome = self.run_list(list).await;
+        self.testing = outer;
+        Ok(outcome? == 0)
+    }
+
+    async fn run_compound(&mut self, kind: &Kind) -> Outcome<i32> {
+        match kind {
+            Kind::Group(list) => self.run_list(list).await,
+            Kind::Subshell(list) => {
+                let (mut child, line) = (Box::new(self.fork()), self.line);
+                let outcome = child.run_list(list).await;
+                self.line = line;
+                Ok(Box::pin(child.finish(outcome)).await)
+            }
+            Kind::If { branches, otherwise } => {
+                for (condition, body) in branches {
+                    if self.test(condition).await? {
+                        return self.run_list(body).await;
+                    }
+                }
+                self.run_list(otherwise).await
+            }
+            Kind::Case { subject, arms } => self.run_case(subject, arms).await,
+            Kind::Arithmetic(word) => {
+                let outcome = self.expand_number(word).await.map(|value| (value == 0).into());
+                self.recover(outcome, 1)
+            }
+            Kind::Test(condition) => {
+                let outcome = self.check(condition).await.map(|passed| (!passed).into());
+                let bad_regex =
+                    matches!(&outcome, Err(Stop::Error(message)) if message.starts_with("invalid regular"));
+                self.recover(outcome, if bad_regex { 2 } else { 1 })
+            }
+            Kind::Function(function) => {
+                let exported = self.functions.get(&function.name).is_some_and(|old| old.exported);
+                let definition = Definition { function: function.clone(), source: self.source(), exported };
+                Rc::make_mut(&mut self.functions).insert(function.name.clone(), definition);
+                Ok(0)
+            }
+            _ => {
+                self.loop_depth += 1;
+                let outcome = Box::pin(self.run_loop(kind)).await;
+                self.loop_depth -= 1;
+                match outcome {
+                    Err(Stop::Break(1)) => Ok(0),
+                    Err(Stop::Break(levels)) => Err(Stop::Break(levels - 1)),
+                    Err(Stop::Continue(levels @ 2..)) => Err(Stop::Continue(levels - 1)),
+                    outcome => outcome,
+                }
+            }
+        }
+    }
+
+    async fn run_iteration(&mut self, body: &List) -> Outcome<i32> {
+        tasks::take_turns().await;
+        match self.run_list(body).await {
+            Err(Stop::Continue(1)) => Ok(0),
+            outcome => outcome,
+        }
+    }
+
+    async fn run_loop(&mut self, kind: &Kind) -> Outcome<i32> {
+        let mut status = 0;
+        match kind {
+            Kind::While { until, condition, body } => loop {
+                match self.test(condition).await {
+                    Ok(passed) if passed == *until => break,
+                    Ok(_) => status = self.run_iteration(body).await?,
+                    Err(Stop::Continue(1)) => {}
+                    Err(stop) => return Err(stop),
+                }
+            },
+            Kind::Count { start, condition, step, body } => {
+                let endless = literal(condition).is_some_and(|text| text.trim().is_empty());
+                self.expand_number(start).await?;
+                while endless || self.expand_number(condition).await? != 0 {
+                    status = self.run_iteration(body).await?;
+                    self.expand_number(step).await?;
+                }
+            }
+            Kind::For { select, name, words, body } => {
+                let mut items = if words.is_some() { Vec::new() } else { self.arguments.to_vec() };
+                for word in words.iter().flatten() {
+                    self.expand_fields(word, &mut items).await?;
+                }
+                if *select {
+                    return self.run_select(name, &items, body).await;
+                }
+                for item in items {
+                    match self.declared(name).filter(|variable| variable.has('n')) {
+                        Some(_) => self.slot(name).value = super::Value::Text(item),
+                        None => self.set(name, item)?,
+                    }
+                    status = self.run_iteration(body).await?;
+                }
+            }
+            _ => {}
+        }
+        Ok(status)
+    }
+
+    async fn run_select(&mut self, name: &str, items: &[String], body: &List) -> Outcome<i32> {
+        self.print_error(
+            &items.iter().zip(1..).map(|(item, number)| format!("{number}) {item}\n")).collect::<String>(),
+        );
+        loop {
+            self.print_error(self.get("PS3").unwrap_or("#? "));
+            if self.dispatch(&["read".into()], false).await? != 0 {
+                return Ok(self.descriptor(1)?.write(b"\n").map(|()| 1)?);
+            }
+            let chosen = self
+                .get("REPLY")
+                .and_then(|reply| items.get(reply.trim().parse::<usize>().ok()?.checked_sub(1)?));
+            self.set(name, chosen.cloned().unwrap_or_default())?;
+            self.run_iteration(body).await?;
+        }
+    }
+
+    async fn run_case(&mut self, subject: &[Part], arms: &[Arm]) -> Outcome<i32> {
+        let subject = self.expand_text(subject).await?;
+        let (mut status, mut falling) = (0, false);
+        for arm in arms {
+            if falling || self.any_matches(&arm.patterns, &subject).await? {
+                status = self.run_list(&arm.body).await?;
+                falling = arm.ending == ";&";
+                if arm.ending == ";;" {
+                    break;
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    async fn any_matches(&mut self, patterns: &[Word], subject: &str) -> Outcome<bool> {
+        for pattern in patterns {
+            if self.expand_pattern(pattern, self.settings.nocasematch).await?.matches(subject) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

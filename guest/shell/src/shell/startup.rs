@@ -1,0 +1,175 @@
+//! Starting a shell from its command line.
+
+use std::rc::Rc;
+use std::time::Instant;
+
+use super::{Definition, Descriptors, Frame, Outcome, Settings, Shell, Stop, VERSION, Value};
+use crate::syntax::{Kind, Parser};
+use crate::system::files::{self, About};
+use crate::system::tasks;
+use crate::text;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+impl Shell {
+    pub(crate) fn new(environment: Vec<(String, String)>, cwd: String, descriptors: Descriptors) -> Self {
+        let mut shell = Self {
+            scopes: Vec::new(),
+            functions: Rc::default(),
+            aliases: Default::default(),
+            traps: Default::default(),
+            outer_traps: None,
+            settings: Settings::initial(),
+            descriptors,
+            cwd,
+            folder_stack: Vec::new(),
+            umask: 0o022,
+            name: "bash".into(),
+            arguments: Rc::default(),
+            frames: Vec::new(),
+            status: 0,
+            pipe_status: Vec::new(),
+            substitution_status: None,
+            line: 0,
+            command_text: "".into(),
+            last_argument: String::new(),
+            jobs: Vec::new(),
+            last_job: None,
+            process_id: tasks::MAIN_ID,
+            signals: Rc::default(),
+            substitutions: Vec::new(),
+            option_position: (0, 0),
+            loop_depth: 0,
+            depth: 0,
+            subshell_depth: 0,
+            trace_depth: 0,
+            testing: false,
+            in_trap: false,
+            deadline: None,
+            started: Instant::now(),
+            random_state: Default::default(),
+        };
+        shell.replace_environment(environment);
+        shell
+    }
+
+    /// Runs `bash` as a child, given its command line.
+    pub(super) async fn run_shell(&self, words: &[String]) -> i32 {
+        let (functions, variables): (Vec<_>, _) =
+            self.environment().into_iter().partition(|(name, _)| name.starts_with("BASH_FUNC_"));
+        let mut child = Self::new(variables, self.cwd.clone(), self.descriptors.clone());
+        (child.depth, child.deadline, child.umask) = (self.depth, self.deadline, self.umask);
+        child.process_id = self.process_id + u32::from(self.depth > 0) * (1 + files::random() % 30_000);
+        child.define_variables(self.process_id - u32::from(self.depth == 0));
+        for (name, body) in functions {
+            child.import_function(name["BASH_FUNC_".len()..].trim_end_matches('%'), &body);
+        }
+        let outcome = match child.start(words).await {
+            Err(Stop::Error(message)) => {
+                child.print_error(&format!("bash: {message}\n"));
+                Ok(if message.ends_with("No such file or directory") { 127 } else { 2 })
+            }
+            outcome => outcome,
+        };
+        child.finish(outcome).await
+    }
+
+    fn define_variables(&mut self, parent: u32) {
+        let level = self
+            .get("SHLVL")
+            .and_then(|level| level.parse::<u16>().ok())
+            .map_or(1, |level| u32::from(level) + 1);
+        let defaults = [
+            ("PATH", DEFAULT_PATH),
+            ("SHELL", "/bin/bash"),
+            ("HOSTNAME", "sandbox"),
+            ("PS4", "+ "),
+            ("TERM", "dumb"),
+        ];
+        let fixed = [
+            ("BASH", "/bin/bash"),
+            ("BASH_VERSION", VERSION),
+            ("OSTYPE", "linux-gnu"),
+            ("HOSTTYPE", "wasm32"),
+            ("MACHTYPE", "wasm32-unknown-linux-gnu"),
+            ("IFS", " \t\n"),
+            ("OPTIND", "1"),
+            ("OPTERR", "1"),
+            ("UID", "1000"),
+            ("EUID", "1000"),
+            ("PPID", &parent.to_string()),
+            ("PWD", &self.cwd.clone()),
+            ("SHLVL", &level.to_string()),
+        ];
+        let missing: Vec<_> =
+            defaults.into_iter().filter(|(name, _)| self.declared(name).is_none()).collect();
+        for (name, value) in fixed.into_iter().chain(missing) {
+            self.slot(name).value = Value::Text(value.into());
+        }
+        ["PWD", "OLDPWD", "SHLVL"].into_iter().for_each(|name| self.slot(name).mark('x', true));
+        self.slot("BASH_VERSINFO").value = Value::list(["5", "2", "15", "1", "release"].map(String::from));
+    }
+
+    fn import_function(&mut self, name: &str, body: &str) {
+        if let Ok(list) = Parser::new(&format!("{name} {body}"), 1).program()
+            && let Some(statement) = list.first()
+            && let Kind::Function(function) = &statement.pipelines[0].commands[0].kind
+        {
+            let definition =
+                Definition { function: function.clone(), source: "environment".into(), exported: true };
+            Rc::make_mut(&mut self.functions).insert(name.into(), definition);
+        }
+    }
+
+    async fn start(&mut self, words: &[String]) -> Outcome<i32> {
+        let mut rest = words[1..].iter().peekable();
+        let mut from_input = false;
+        while let Some(flags) = rest.next_if(|word| word.starts_with(['-', '+'])) {
+            match flags.as_str() {
+                "-" | "--" => break,
+                "--version" => {
+                    return Ok(self
+                        .descriptor(1)?
+                        .write(format!("GNU bash, version {VERSION} (skillcell)\n").as_bytes())
+                        .map(|()| 0)?);
+                }
+                "--norc" | "--noprofile" | "--login" | "--posix" => {}
+                _ => {
+                    self.settings.command_string |= flags.contains('c');
+                    from_input |= flags.contains('s');
+                    self.settings.apply(&flags.replace(['c', 's', 'l'], ""), &mut rest)?;
+                }
+            }
+        }
+        self.name = words[0].as_str().into();
+        let source = if self.settings.command_string {
+            let source = rest.next().ok_or("-c: option requires an argument")?.clone();
+            self.name = rest.next().unwrap_or(&words[0]).as_str().into();
+            source
+        } else if let Some(name) = rest.next_if(|_| !from_input) {
+            self.name = name.as_str().into();
+            self.frames.push(Frame { name: "main".into(), source: self.name.clone(), call_line: 0 });
+            self.read_script(name).await?
+        } else {
+            self.read_script("/dev/stdin").await?
+        };
+        self.arguments = Rc::new(rest.cloned().collect());
+        self.run_source(&source, 1).await
+    }
+
+    /// A script's text. One saved on Windows reads as it would without its mark and line endings.
+    pub(crate) async fn read_script(&self, name: &str) -> Result<String, String> {
+        Ok(clean_script(text::decode(&self.open(name, "<").about(name)?.read_to_end().await.about(name)?)))
+    }
+}
+
+pub(crate) fn clean_script(mut source: String) -> String {
+    if source.starts_with('\u{feff}') {
+        source.remove(0);
+    }
+    if source.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) {
+        source.replace("\r\n", "\n")
+    } else {
+        source
+    }
+}

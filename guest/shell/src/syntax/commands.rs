@@ -1,0 +1,521 @@
+//! Parses lists, pipelines and commands. There is no separate lexer, since what a character means
+//! depends on where it stands.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::words::Mode;
+use super::{
+    Argument, Arm, Command, Condition, Descriptor, Function, Kind, List, Part, Pipeline, Redirect, Statement,
+    Word, literal,
+};
+use crate::text::name_length;
+
+pub(crate) const KEYWORDS: [&str; 22] = [
+    "if", "then", "elif", "else", "fi", "while", "until", "for", "select", "do", "done", "case", "esac",
+    "in", "function", "time", "coproc", "{", "}", "!", "[[", "]]",
+];
+/// The letters of `test`'s one-operand forms.
+pub(crate) const UNARY_TESTS: &str = "abcdefghknoprstuvwxzGLNORS";
+const BINARY_TESTS: [&str; 13] =
+    ["==", "=", "!=", "=~", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot", "-ef"];
+const DECLARATIONS: [&str; 5] = ["declare", "typeset", "local", "export", "readonly"];
+const REDIRECTS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
+const MAX_NESTING: usize = 500;
+
+pub(super) type Parsed<T> = Result<T, String>;
+
+struct PendingDocument {
+    delimiter: String,
+    expand: bool,
+    strip_tabs: bool,
+    body: Rc<OnceCell<Word>>,
+}
+
+pub(crate) struct Parser<'a> {
+    pub(super) source: &'a str,
+    pub(super) at: usize,
+    pub(super) depth: usize,
+    /// An offset and its line, from which later lines are counted.
+    counted: (usize, usize),
+    documents: Vec<PendingDocument>,
+}
+
+pub(super) fn ends_word(character: char) -> bool {
+    " \t\n;&|()<>".contains(character)
+}
+
+impl<'a> Parser<'a> {
+    pub(crate) fn new(source: &'a str, first_line: usize) -> Self {
+        Self { source, at: 0, depth: 0, counted: (0, first_line), documents: Vec::new() }
+    }
+
+    /// The commands up to the end of a line, which run before the next is parsed; `None` at the end.
+    pub(crate) fn next_line(&mut self) -> Parsed<Option<List>> {
+        self.skip_lines()?;
+        let mut list = Vec::new();
+        while !self.rest().is_empty() {
+            list.push(self.statement()?);
+            self.skip_blanks();
+            if self.newline()? {
+                break;
+            }
+        }
+        Ok((!list.is_empty()).then_some(list))
+    }
+
+    /// All the remaining commands.
+    pub(crate) fn program(&mut self) -> Parsed<List> {
+        let mut list = Vec::new();
+        while let Some(line) = self.next_line()? {
+            list.extend(line);
+        }
+        Ok(list)
+    }
+
+    pub(crate) fn line(&mut self) -> usize {
+        let (from, line) = self.counted;
+        let newlines = |from, to| memchr::memchr_iter(b'\n', &self.source.as_bytes()[from..to]).count();
+        let line =
+            if self.at < from { line - newlines(self.at, from) } else { line + newlines(from, self.at) };
+        self.counted = (self.at, line);
+        line
+    }
+
+    pub(crate) fn rest(&self) -> &'a str {
+        &self.source[self.at..]
+    }
+
+    pub(super) fn peek(&self) -> Option<char> {
+        self.rest().chars().next()
+    }
+
+    pub(super) fn eat(&mut self, text: &str) -> bool {
+        let found = self.rest().starts_with(text);
+        self.at += if found { text.len() } else { 0 };
+        found
+    }
+
+    pub(super) fn unexpected<T>(&self) -> Parsed<T> {
+        Err(match self.peek() {
+            None => "syntax error: unexpected end of file".into(),
+            Some('\n') => "syntax error near unexpected token `newline'".into(),
+            Some(c) if ends_word(c) => format!("syntax error near unexpected token `{c}'"),
+            _ if self.token().ends_with('\r') => {
+                "syntax error: the script has Windows (CRLF) line endings".into()
+            }
+            _ => format!("syntax error near unexpected token `{}'", self.token()),
+        })
+    }
+
+    pub(super) fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) { Ok(()) } else { self.unexpected() }
+    }
+
+    pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth >= MAX_NESTING {
+            return Err(format!("syntax error: nested more than {MAX_NESTING} deep"));
+        }
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+
+    fn skip_blanks(&mut self) {
+        while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
+        if self.peek() == Some('#') {
+            self.at += self.rest().find('\n').unwrap_or(self.rest().len());
+        }
+    }
+
+    pub(super) fn skip_lines(&mut self) -> Parsed<()> {
+        self.skip_blanks();
+        while self.newline()? {
+            self.skip_blanks();
+        }
+        Ok(())
+    }
+
+    /// Takes a newline, and the here-documents that follow it.
+    fn newline(&mut self) -> Parsed<bool> {
+        if !self.eat("\n") {
+            return Ok(false);
+        }
+        for document in std::mem::take(&mut self.documents) {
+            let first_line = self.line();
+            let mut text = String::new();
+            for line in self.rest().split_inclusive('\n') {
+                self.at += line.len();
+                let line = if document.strip_tabs { line.trim_start_matches('\t') } else { line };
+                match line.strip_prefix(&document.delimiter) {
+                    Some("" | "\n") => break,
+                    Some(after) if after.starts_with(')') && self.depth > 0 => {
+                        self.at -= after.len();
+                        break;
+                    }
+                    _ => text.push_str(line),
+                }
+            }
+            let body = if document.expand {
+                Parser::new(&text, first_line).document()?
+            } else {
+                vec![Part::Quoted(text)]
+            };
+            document.body.get_or_init(|| body);
+        }
+        Ok(true)
+    }
+
+    fn token(&self) -> &'a str {
+        let rest = self.rest();
+        &rest[..rest.find(ends_word).unwrap_or(rest.len())]
+    }
+
+    fn keyword(&mut self, keyword: &str) -> bool {
+        self.skip_blanks();
+        self.token() == keyword && self.eat(keyword)
+    }
+
+    fn expect_keyword(&mut self, keyword: &str) -> Parsed<()> {
+        if self.keyword(keyword) { Ok(()) } else { self.unexpected() }
+    }
+
+    fn at_case_ending(&self) -> bool {
+        self.rest().starts_with(";;") || self.rest().starts_with(";&")
+    }
+
+    /// Statements up to whatever closes the enclosing construct.
+    pub(super) fn list(&mut self) -> Parsed<List> {
+        let mut list = Vec::new();
+        loop {
+            self.skip_lines()?;
+            let closed =
+                matches!(self.token(), "then" | "elif" | "else" | "fi" | "do" | "done" | "esac" | "}");
+            if closed || matches!(self.peek(), None | Some(')')) || self.at_case_ending() {
+                return Ok(list);
+            }
+            list.push(self.statement()?);
+        }
+    }
+
+    fn body(&mut self) -> Parsed<List> {
+        let list = self.list()?;
+        if list.is_empty() { self.unexpected() } else { Ok(list) }
+    }
+
+    fn body_until(&mut self, keyword: &str) -> Parsed<List> {
+        let list = self.body()?;
+        self.expect_keyword(keyword).map(|()| list)
+    }
+
+    fn statement(&mut self) -> Parsed<Rc<Statement>> {
+        let mut pipelines = vec![self.pipeline(None)?];
+        while let Some(operator) = ["&&", "||"].into_iter().find(|operator| self.eat(operator)) {
+            self.skip_lines()?;
+            pipelines.push(self.pipeline(Some(operator == "&&"))?);
+        }
+        let background = self.eat("&");
+        let separated = background || self.at_case_ending() || self.eat(";");
+        if !separated && !matches!(self.peek(), None | Some('\n' | ')')) && !KEYWORDS.contains(&self.token())
+        {
+            return self.unexpected();
+        }
+        Ok(Rc::new(Statement { pipelines, background }))
+    }
+
+    fn pipeline(&mut self, after_success: Option<bool>) -> Parsed<Pipeline> {
+        let (mut negated, mut timed) = (false, false);
+        loop {
+            if self.keyword("!") {
+                negated = !negated;
+            } else if self.keyword("time") {
+                self.keyword("-p");
+                timed = true;
+            } else {
+                break;
+            }
+        }
+        let mut commands = Vec::new();
+        loop {
+            let mut command = self.nested(Self::command)?;
+            let piped = !self.rest().starts_with("||") && self.eat("|");
+            if piped && self.eat("&") {
+                let target = Rc::new(OnceCell::from(vec![Part::Literal("1".into())]));
+                command.redirects.push(Redirect {
+                    descriptor: Descriptor::Number(2),
+                    operator: ">&",
+                    target,
+                });
+            }
+            commands.push(Rc::new(command));
+            if !piped {
+                return Ok(Pipeline { after_success, negated, timed, commands });
+            }
+            self.skip_lines()?;
+        }
+    }
+
+    fn command(&mut self) -> Parsed<Command> {
+        self.skip_blanks();
+        let line = self.line();
+        let mut redirects = Vec::new();
+        let kind = match self.compound()? {
+            Some(kind) => kind,
+            None => self.simple(&mut redirects)?,
+        };
+        while let Some(redirect) = self.redirect()? {
+            redirects.push(redirect);
+        }
+        Ok(Command { kind, redirects, line })
+    }
+
+    fn compound(&mut self) -> Parsed<Option<Kind>> {
+        if let Some(expression) = self.double_parentheses() {
+            return Ok(Some(Kind::Arithmetic(expression)));
+        }
+        if self.eat("(") {
+            let list = self.body()?;
+            return self.expect(")").map(|()| Some(Kind::Subshell(list)));
+        }
+        let token = self.token();
+        let after = self.rest()[token.len()..].trim_start_matches([' ', '\t']);
+        let parentheses =
+            after.strip_prefix('(').is_some_and(|rest| rest.trim_start_matches(' ').starts_with(')'));
+        if parentheses && !token.is_empty() && !token.contains(['=', '$', '"', '\'']) {
+            return self.function().map(Some);
+        }
+        if !KEYWORDS.contains(&token) || matches!(token, "time" | "!") {
+            return Ok(None);
+        }
+        self.at += token.len();
+        Ok(Some(match token {
+            "{" => Kind::Group(self.body_until("}")?),
+            "if" => self.branches()?,
+            "while" | "until" => {
+                Kind::While { until: token == "until", condition: self.body()?, body: self.loop_body()? }
+            }
+            "for" | "select" => self.for_loop(token == "select")?,
+            "case" => self.case()?,
+            "function" => self.function()?,
+            "[[" => {
+                let condition = self.disjunction()?;
+                self.expect_keyword("]]").map(|()| Kind::Test(condition))?
+            }
+            "coproc" => return Err("coproc is not supported in this sandbox".into()),
+            _ => {
+                self.at -= token.len();
+                return self.unexpected();
+            }
+        }))
+    }
+
+    fn name(&mut self) -> Parsed<String> {
+        self.skip_blanks();
+        let name = self.token();
+        self.at += name.len();
+        if name.is_empty() { self.unexpected() } else { Ok(name.into()) }
+    }
+
+    fn function(&mut self) -> Parsed<Kind> {
+        let name = self.name()?;
+        self.skip_blanks();
+        let before = self.at;
+        if !(self.eat("(") && {
+            self.skip_blanks();
+            self.eat(")")
+        }) {
+            self.at = before;
+        }
+        self.skip_lines()?;
+        let start = self.at;
+        if !KEYWORDS.contains(&self.token()) && self.peek() != Some('(') {
+            return self.unexpected();
+        }
+        let body = self.nested(Self::command)?;
+        Ok(Kind::Function(Rc::new(Function { name, body, text: self.source[start..self.at].into() })))
+    }
+
+    fn branches(&mut self) -> Parsed<Kind> {
+        let mut branches = vec![(self.body_until("then")?, self.body()?)];
+        while self.keyword("elif") {
+            branches.push((self.body_until("then")?, self.body()?));
+        }
+        let otherwise = if self.keyword("else") { self.body()? } else { Vec::new() };
+        self.expect_keyword("fi").map(|()| Kind::If { branches, otherwise })
+    }
+
+    fn loop_body(&mut self) -> Parsed<List> {
+        self.skip_blanks();
+        self.eat(";");
+        self.skip_lines()?;
+        if self.keyword("{") {
+            return self.body_until("}");
+        }
+        self.expect_keyword("do")?;
+        self.body_until("done")
+    }
+
+    fn for_loop(&mut self, select: bool) -> Parsed<Kind> {
+        self.skip_blanks();
+        if self.eat("((") {
+            let mut clause = |end: &'static str| {
+                let word = self.parts(Mode::Arithmetic(&end[..1]))?;
+                self.expect(end).map(|()| word)
+            };
+            let (start, condition, step) = (clause(";")?, clause(";")?, clause("))")?);
+            return Ok(Kind::Count { start, condition, step, body: self.loop_body()? });
+        }
+        let name = self.name()?;
+        self.skip_lines()?;
+        let mut words = self.keyword("in").then(Vec::new);
+        while let Some(words) = &mut words
+            && let Some(word) = self.optional_word()?
+        {
+            words.push(word);
+        }
+        Ok(Kind::For { select, name, words, body: self.loop_body()? })
+    }
+
+    fn case(&mut self) -> Parsed<Kind> {
+        let subject = self.word()?;
+        self.skip_lines()?;
+        self.expect_keyword("in")?;
+        let mut arms = Vec::new();
+        loop {
+            self.skip_lines()?;
+            if self.keyword("esac") {
+                return Ok(Kind::Case { subject, arms });
+            }
+            self.eat("(");
+            let mut patterns = vec![self.word()?];
+            while {
+                self.skip_blanks();
+                self.eat("|")
+            } {
+                patterns.push(self.word()?);
+            }
+            self.expect(")")?;
+            let body = self.list()?;
+            let ending = [";;&", ";;", ";&"].into_iter().find(|ending| self.eat(ending)).unwrap_or(";;");
+            arms.push(Arm { patterns, body, ending });
+        }
+    }
+
+    fn disjunction(&mut self) -> Parsed<Condition> {
+        let mut left = self.conjunction()?;
+        while self.eat("||") {
+            left = Condition::Or(left.into(), self.conjunction()?.into());
+        }
+        Ok(left)
+    }
+
+    fn conjunction(&mut self) -> Parsed<Condition> {
+        let mut left = self.condition()?;
+        while {
+            self.skip_lines()?;
+            self.eat("&&")
+        } {
+            left = Condition::And(left.into(), self.condition()?.into());
+        }
+        Ok(left)
+    }
+
+    fn condition(&mut self) -> Parsed<Condition> {
+        self.skip_lines()?;
+        if self.keyword("!") {
+            return Ok(Condition::Not(self.nested(Self::condition)?.into()));
+        }
+        if self.eat("(") {
+            let inner = self.nested(Self::disjunction)?;
+            return self.expect(")").map(|()| inner);
+        }
+        let token = self.token();
+        if token == "]]" {
+            return self.unexpected();
+        }
+        let left = self.word()?;
+        if token.strip_prefix('-').is_some_and(|letter| letter.len() == 1 && UNARY_TESTS.contains(letter)) {
+            return Ok(Condition::Unary(token.into(), self.word()?));
+        }
+        self.skip_blanks();
+        let operator = match self.token() {
+            "" if self.rest().starts_with(['<', '>']) => &self.rest()[..1],
+            token if BINARY_TESTS.contains(&token) => token,
+            _ => return Ok(Condition::Unary("-n".into(), left)),
+        };
+        self.at += operator.len();
+        self.skip_blanks();
+        let right = if operator == "=~" { self.parts(Mode::Regex)? } else { self.word()? };
+        Ok(Condition::Binary(left, operator.into(), right))
+    }
+
+    fn simple(&mut self, redirects: &mut Vec<Redirect>) -> Parsed<Kind> {
+        let start = self.at;
+        let (mut assignments, mut arguments) = (Vec::new(), Vec::new());
+        let mut declaring = false;
+        loop {
+            if let Some(redirect) = self.redirect()? {
+                redirects.push(redirect);
+            } else if (declaring || arguments.is_empty())
+                && let Some(assignment) = self.assignment()?
+            {
+                if declaring {
+                    arguments.push(Argument::Declaration(assignment))
+                } else {
+                    assignments.push(assignment)
+                }
+            } else {
+                declaring |= arguments.is_empty() && DECLARATIONS.contains(&self.token());
+                let Some(word) = self.optional_word()? else { break };
+                arguments.push(Argument::Word(word));
+            }
+        }
+        if self.at == start {
+            return self.unexpected();
+        }
+        Ok(Kind::Simple { assignments, arguments, text: self.source[start..self.at].trim_end().into() })
+    }
+
+    fn redirect(&mut self) -> Parsed<Option<Redirect>> {
+        self.skip_blanks();
+        let token = self.token();
+        let after = &self.rest()[token.len()..];
+        let Some(operator) = REDIRECTS.into_iter().find(|operator| after.starts_with(operator)) else {
+            return Ok(None);
+        };
+        let variable = token.strip_prefix('{').filter(|name| &name[name_length(name)..] == "}");
+        let descriptor = match (token.parse::<u16>(), variable) {
+            _ if after[1..].starts_with('(') => return Ok(None),
+            _ if token.is_empty() => Descriptor::Usual,
+            _ if operator.starts_with('&') => return Ok(None),
+            (Ok(number), _) => Descriptor::Number(number.into()),
+            (_, Some(name)) => Descriptor::Variable(name.trim_end_matches('}').into()),
+            _ => return Ok(None),
+        };
+        self.at += token.len() + operator.len();
+        let start = self.at;
+        let word = self.word()?;
+        if !matches!(operator, "<<" | "<<-") {
+            return Ok(Some(Redirect { descriptor, operator, target: Rc::new(word.into()) }));
+        }
+        let written = self.source[start..self.at].trim_start();
+        let target = Rc::new(OnceCell::new());
+        self.documents.push(PendingDocument {
+            delimiter: literal(&word).unwrap_or_else(|| written.replace('"', "")),
+            expand: !written.contains(['\'', '"', '\\']),
+            strip_tabs: operator == "<<-",
+            body: target.clone(),
+        });
+        Ok(Some(Redirect { descriptor, operator: "<<", target }))
+    }
+
+    fn optional_word(&mut self) -> Parsed<Option<Word>> {
+        self.skip_blanks();
+        self.parts(Mode::Word).map(|word| (!word.is_empty()).then_some(word))
+    }
+
+    pub(super) fn word(&mut self) -> Parsed<Word> {
+        self.optional_word()?.map_or_else(|| self.unexpected(), Ok)
+    }
+}

@@ -1,0 +1,6 @@
+//! What an operating system would give a shell: processes, pipes, files and a clock.
+
+pub(crate) mod clock;
+pub(crate) mod files;
+pub(crate) mod stream;
+pub(crate) mod tasks;

@@ -1,0 +1,289 @@
+//! `gzip`, `tar`, `zip` and `unzip`. An archive is held in memory whole.
+
+use std::fs;
+use std::io::{self, Cursor, Read, Write};
+
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+
+use crate::call::Call;
+use crate::options::Options;
+use crate::pattern::Pattern;
+use crate::shell::{Outcome, Stop};
+use crate::system::files::{self, About};
+
+impl From<ZipError> for Stop {
+    fn from(error: ZipError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
+fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish())
+}
+
+fn read_all(mut reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub(super) fn decompress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    read_all(MultiGzDecoder::new(bytes))
+}
+
+/// Writes a whole file; `-` is standard output.
+pub(super) fn save(call: &mut Call, name: &str, bytes: &[u8]) -> Outcome {
+    if name == "-" {
+        Ok(call.write(bytes))
+    } else {
+        Ok(call.shell.open(name, ">").and_then(|file| file.write(bytes)).about(name)?)
+    }
+}
+
+pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
+    let options = call.options(
+        "d|decompress c|stdout k|keep f|force t|test n|no-name q|quiet 1|2|3|4|5|6|7|8|9|fast|best",
+    )?;
+    let expanding = call.name != "gzip" || options.has("d") || options.has("t");
+    for name in options.inputs() {
+        let bytes = call.read(&name).await?;
+        let bytes = if expanding { decompress(&bytes) } else { compress(&bytes) }.about(&name)?;
+        if options.has("t") {
+            continue;
+        }
+        if name == "-" || options.has("c") || call.name == "zcat" {
+            call.write(&bytes);
+            continue;
+        }
+        let target = if expanding {
+            name.strip_suffix(".gz").ok_or_else(|| format!("{name}: unknown suffix"))?.into()
+        } else {
+            format!("{name}.gz")
+        };
+        if !options.has("f") && call.open(&target).is_ok() {
+            return Err(format!("{target} already exists").into());
+        }
+        save(call, &target, &bytes)?;
+        if !options.has("k") {
+            fs::remove_file(call.shell.path(&name)).about(&name)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes an archive's member below `folder`. `content` is `None` for a folder.
+fn extract(folder: &str, name: &str, content: Option<Vec<u8>>, mode: Option<u32>) -> Outcome {
+    if name.split('/').any(|part| part == "..") {
+        return Err(format!("{name}: member name contains '..'").into());
+    }
+    let path = files::join(folder, name.trim_start_matches('/'));
+    let Some(content) = content else { return Ok(fs::create_dir_all(&path).about(name)?) };
+    fs::create_dir_all(files::folder_name(&path)).and_then(|()| fs::write(&path, content)).about(name)?;
+    Ok(mode.map_or(Ok(()), |mode| files::set_mode(&path, mode & 0o777)).about(name)?)
+}
+
+pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
+    call.failure = 2;
+    let mut args = call.args.to_vec();
+    args.iter_mut().take(1).filter(|first| !first.starts_with('-')).for_each(|first| first.insert(0, '-'));
+    let options = Options::parse(
+        &args,
+        "c|create x|extract t|list f|file: z|gzip v|verbose C|directory: O|to-stdout p h|dereference exclude: strip-components: no-same-owner",
+    )?;
+    let (file, folder) =
+        (options.value("f").unwrap_or("-"), call.shell.path(options.value("C").unwrap_or(".")));
+    let excluded = |name: &str| {
+        options.values("exclude").map(|pattern| Pattern::new(pattern, false)).any(|pattern| {
+            std::iter::successors(Some(name), |name| Some(name.split_once('/')?.1))
+                .any(|tail| pattern.matches(tail))
+        })
+    };
+    if options.has("c") {
+        let mut builder = tar::Builder::new(Vec::new());
+        for root in options.required()? {
+            files::walk(root, &files::join(&folder, root), &mut |name, path, metadata| {
+                if excluded(name) {
+                    return Ok(false);
+                }
+                let content = if metadata.is_dir() { Vec::new() } else { fs::read(path).about(name)? };
+                let name = if metadata.is_dir() { files::join(name, "") } else { name.into() };
+                let mut header = tar::Header::new_gnu();
+                header.set_entry_type(if metadata.is_dir() {
+                    tar::EntryType::Directory
+                } else {
+                    tar::EntryType::Regular
+                });
+                header.set_size(content.len() as u64);
+                header.set_mode(files::mode(path) & 0o777);
+                header.set_mtime(files::modified_second(metadata) as u64);
+                // The library would drop a leading `./`, which tar keeps.
+                let member = name.trim_start_matches('/');
+                match header.as_old_mut().name.get_mut(..member.len()) {
+                    Some(field) => {
+                        field.copy_from_slice(member.as_bytes());
+                        header.set_cksum();
+                        builder.append(&header, content.as_slice())
+                    }
+                    None => builder.append_data(&mut header, member, content.as_slice()),
+                }
+                .about(&name)?;
+                if options.has("v") && file != "-" {
+                    call.println(&name);
+                }
+                Ok(true)
+            })?;
+        }
+        let bytes = builder.into_inner()?;
+        return save(call, file, &if options.has("z") { compress(&bytes)? } else { bytes });
+    }
+    if options.last_of(&["x", "t"]).is_none() || options.has("t") && options.has("v") {
+        return Err("needs one of -c, -x and -t; -tv is not supported in this sandbox".into());
+    }
+    let bytes = call.read(file).await?;
+    let bytes = if bytes.starts_with(b"\x1f\x8b") { decompress(&bytes)? } else { bytes };
+    let mut unseen = options.operands.clone();
+    for entry in tar::Archive::new(bytes.as_slice()).entries()? {
+        let entry = entry?;
+        let (name, kind, mode) = (
+            crate::text::decode(&entry.path_bytes()),
+            entry.header().entry_type(),
+            entry.header().mode().ok(),
+        );
+        let selects = |wanted: &String| name == *wanted || name.starts_with(&files::join(wanted, ""));
+        unseen.retain(|wanted| !selects(wanted));
+        if kind.is_pax_global_extensions()
+            || excluded(&name)
+            || !options.operands.is_empty() && !options.operands.iter().any(selects)
+        {
+            continue;
+        }
+        if options.has("t") || options.has("v") {
+            call.println(&name);
+        }
+        let strip = options.number("strip-components")?.unwrap_or(0);
+        match name.splitn(strip + 1, '/').nth(strip).filter(|_| options.has("x")) {
+            Some(_) if options.has("O") => call.write(&read_all(entry)?),
+            Some(name) if kind.is_dir() || kind.is_file() => {
+                extract(&folder, name, kind.is_file().then(|| read_all(entry)).transpose()?, mode)?
+            }
+            Some(name) => call.warn(&format!("{name}: links cannot be created in this sandbox")),
+            None => {}
+        }
+    }
+    unseen.first().map_or(Ok(()), |name| Err(format!("{name}: Not found in archive").into()))
+}
+
+pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
+    let (args, excludes) =
+        call.args.split_at(call.args.iter().position(|arg| arg == "-x").unwrap_or(call.args.len()));
+    let options = Options::parse(args, "r|recurse-paths q|quiet j|junk-paths D X 0 1|6|9")?;
+    let (target, roots) = options.operands.split_first().ok_or("missing operand")?;
+    let target = if files::base_name(target).contains('.') || target == "-" {
+        target.clone()
+    } else {
+        format!("{target}.zip")
+    };
+    let mut members = indexmap::IndexMap::new();
+    if target != "-"
+        && let Ok(old) = call.read(&target).await
+    {
+        let mut archive = zip::ZipArchive::new(Cursor::new(old))?;
+        for index in 0..archive.len() {
+            let member = archive.by_index(index)?;
+            members.insert(
+                crate::text::decode(member.name_raw()),
+                (member.unix_mode().unwrap_or(0o644), read_all(member)?),
+            );
+        }
+    }
+    for root in roots {
+        files::walk(root, &call.shell.path(root), &mut |name, path, metadata| {
+            let name = if options.has("j") {
+                files::base_name(name)
+            } else {
+                name.trim_start_matches("./").trim_start_matches('/')
+            };
+            let name = if metadata.is_dir() { files::join(name, "") } else { name.into() };
+            let skipped = metadata.is_dir()
+                && (options.has("D") || options.has("j") || matches!(name.as_str(), "" | "./"))
+                || name == target;
+            if !skipped
+                && !excludes
+                    .iter()
+                    .any(|pattern| Pattern::new(pattern.trim_start_matches("./"), false).matches(&name))
+            {
+                let content = if metadata.is_dir() { Vec::new() } else { fs::read(path).about(&name)? };
+                if !options.has("q") && target != "-" {
+                    call.println(&format!("  adding: {name}"));
+                }
+                members.insert(name, (files::mode(path), content));
+            }
+            Ok(options.has("r"))
+        })?;
+    }
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let method =
+        if options.has("0") { zip::CompressionMethod::Stored } else { zip::CompressionMethod::Deflated };
+    for (name, (mode, content)) in members {
+        let settings = SimpleFileOptions::default().compression_method(method).unix_permissions(mode);
+        if name.ends_with('/') {
+            writer.add_directory(name, settings)?;
+        } else {
+            writer.start_file(name, settings)?;
+            writer.write_all(&content)?;
+        }
+    }
+    save(call, &target, &writer.finish()?.into_inner())
+}
+
+pub(super) async fn unzip(call: &mut Call<'_>) -> Outcome {
+    call.failure = 9;
+    let options = call.options("q o n p j t d: Z 1")?;
+    let (file, wanted) = options.operands.split_first().ok_or("missing operand")?;
+    let mut archive = zip::ZipArchive::new(Cursor::new(call.read(file).await?))?;
+    let (folder, loud) =
+        (options.value("d").unwrap_or_default(), options.last_of(&["q", "p", "Z"]).is_none());
+    if loud {
+        call.println(&format!("Archive:  {file}"));
+    }
+    call.status = 11;
+    for index in 0..archive.len() {
+        let member = archive.by_index(index)?;
+        let (name, mode, stored) = (
+            crate::text::decode(member.name_raw()),
+            member.unix_mode(),
+            member.compression() == zip::CompressionMethod::Stored,
+        );
+        if !wanted.is_empty() && !wanted.iter().any(|pattern| Pattern::new(pattern, false).matches(&name)) {
+            continue;
+        }
+        call.status = 0;
+        let content = (!name.ends_with('/')).then(|| read_all(member)).transpose()?;
+        let name = if options.has("j") { name.rsplit('/').next().unwrap_or_default() } else { &name };
+        let shown = files::join(folder, name);
+        match options.last_of(&["Z", "p", "t"]) {
+            Some("Z") => call.println(name),
+            Some("p") => call.write(&content.unwrap_or_default()),
+            Some(_) => {}
+            None if content.is_some() && !options.has("o") && call.open(&shown).is_ok() => options
+                .has("n")
+                .then_some(())
+                .ok_or_else(|| format!("{shown} exists; use -o to replace it"))?,
+            None => {
+                if loud {
+                    call.println(&if content.is_none() {
+                        format!("   creating: {shown}")
+                    } else {
+                        format!("{:>11}: {shown:<22}  ", if stored { "extracting" } else { "inflating" })
+                    });
+                }
+                extract(&files::join(&call.shell.cwd, folder), name, content, mode)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! Utilities that show bytes as text: base64, checksums and dumps.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use sha2::Digest;
+
+use crate::call::Call;
+use crate::options::size;
+use crate::shell::Outcome;
+use crate::text::{self, hex};
+
+pub(super) async fn base64(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("d|decode w|wrap: i|ignore-garbage")?;
+    let input = call.open(&options.inputs()[0])?;
+    if options.has("d") {
+        let mut bytes = input.read_to_end().await?;
+        bytes.retain(|byte| {
+            if options.has("i") {
+                byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
+            } else {
+                *byte != b'\n'
+            }
+        });
+        for group in bytes.chunks(4) {
+            let decoded = BASE64_STANDARD.decode(group);
+            // What an unpadded ending holds is written before the complaint.
+            call.write(
+                &decoded
+                    .clone()
+                    .or_else(|_| base64::prelude::BASE64_STANDARD_NO_PAD.decode(group))
+                    .unwrap_or_default(),
+            );
+            decoded.map_err(|_| "invalid input")?;
+        }
+        return Ok(());
+    }
+    let width = options.number("w")?.unwrap_or(76_usize);
+    // Three times the width in bytes makes four whole lines.
+    let block = width.clamp(1, 1 << 20) * 3;
+    let mut open = true;
+    while open {
+        call.flush().await?;
+        open = input.fill().await?;
+        let encoded = input
+            .consume(if open { input.buffered() / block * block } else { usize::MAX }, |bytes| {
+                BASE64_STANDARD.encode(bytes)
+            });
+        for line in encoded.as_bytes().chunks(if width == 0 { usize::MAX } else { width }) {
+            call.write(line);
+            call.print(if width == 0 { "" } else { "\n" });
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn checksum(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("a|algorithm: c|check t|text quiet status")?;
+    let digest: fn(&[u8]) -> String = match (call.name, options.value("a")) {
+        ("md5sum", None) => |bytes| hex(&md5::Md5::digest(bytes)),
+        ("sha1sum" | "shasum", None | Some("1")) => |bytes| hex(&sha1::Sha1::digest(bytes)),
+        ("sha256sum", None) | ("shasum", Some("256")) => |bytes| hex(&sha2::Sha256::digest(bytes)),
+        ("sha512sum", None) | ("shasum", Some("512")) => |bytes| hex(&sha2::Sha512::digest(bytes)),
+        _ => return Err("that algorithm is not supported in this sandbox".into()),
+    };
+    if !options.has("c") {
+        for name in options.inputs() {
+            let bytes = call.read(&name).await;
+            call.checked(bytes).inspect(|bytes| call.println(&format!("{}  {name}", digest(bytes))));
+        }
+        return Ok(());
+    }
+    let lines = call.all_records(&options.inputs(), b'\n').await?;
+    let entries: Vec<_> = lines
+        .iter()
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(sum, _)| sum.len() == digest(b"").len())
+        .collect();
+    for (sum, name) in Some(entries)
+        .filter(|entries| !entries.is_empty())
+        .ok_or("no properly formatted checksum lines found")?
+    {
+        let name = name.strip_prefix([' ', '*']).unwrap_or(name);
+        let verdict = call.read(name).await.map_or("FAILED open or read", |bytes| {
+            if digest(&bytes).eq_ignore_ascii_case(sum) { "OK" } else { "FAILED" }
+        });
+        call.status |= i32::from(verdict != "OK");
+        if !(options.has("status") || options.has("quiet") && verdict == "OK") {
+            call.println(&format!("{name}: {verdict}"));
+        }
+    }
+    Ok(())
+}
+
+/// At most `limit` bytes from offset `skip`, which may come from an endless device.
+async fn excerpt(call: &mut Call<'_>, name: &str, skip: u64, limit: Option<&str>) -> Outcome<Vec<u8>> {
+    let end = usize::try_from(limit.map_or(Ok(u64::MAX), size)?.saturating_add(skip)).unwrap_or(usize::MAX);
+    let input = call.open(name)?;
+    while input.buffered() < end && input.fill().await? {}
+    Ok(input.consume(end, |bytes| bytes.get(skip as usize..).unwrap_or_default().to_vec()))
+}
+
+pub(super) async fn od(call: &mut Call<'_>) -> Outcome {
+    let options =
+        call.options("A|address-radix: t|format: N|read-bytes: j|skip-bytes: w|width? v c b x d")?;
+    let formats: Vec<&str> = options
+        .given
+        .iter()
+        .filter_map(|(key, value)| {
+            [("t", value.as_str()), ("c", "c"), ("b", "o1"), ("x", "x2"), ("d", "u2")]
+                .into_iter()
+                .find(|pair| pair.0 == *key)
+        })
+        .map(|pair| pair.1)
+        .collect();
+    let (kind, unit) = match formats[..] {
+        [] => ("o", 2),
+        ["c"] => ("c", 1),
+        [format] if format.len() <= 2 && format.starts_with(['x', 'o', 'u']) => {
+            (&format[..1], format[1..].parse().unwrap_or(4_usize).clamp(1, 8))
+        }
+        _ => return Err("that format is not supported in this sandbox".into()),
+    };
+    let skip = size(options.value("j").unwrap_or("0"))?;
+    let bytes = excerpt(call, &options.inputs()[0], skip, options.value("N")).await?;
+    let address = |at: usize| match (options.value("A"), at as u64 + skip) {
+        (Some("n"), _) => String::new(),
+        (Some("x"), at) => format!("{at:06x}"),
+        (Some("d"), at) => format!("{at:07}"),
+        (_, at) => format!("{at:07o}"),
+    };
+    let cell = |bytes: &[u8]| {
+        let value = bytes.iter().rev().fold(0_u64, |sum, byte| sum << 8 | u64::from(*byte));
+        match (kind, char::from(value as u8)) {
+            ("x", _) => format!(" {value:00$x}", unit * 2),
+            ("u", _) => format!(" {value:0$}", (u64::MAX >> (64 - unit * 8)).to_string().len()),
+            ("c", '\0') => "  \\0".into(),
+            ("c", character @ ' '..='~') => format!("   {character}"),
+            ("c", character) if let Some(letter) = text::control_letter(character) => format!("  \\{letter}"),
+            _ => format!(" {value:00$o}", (unit * 8).div_ceil(3)),
+        }
+    };
+    let width = options.number("w")?.unwrap_or(16_usize).max(1);
+    let (mut previous, mut starred) = (None, false);
+    for (row, chunk) in bytes.chunks(width).enumerate() {
+        let repeated = previous.replace(chunk) == Some(chunk) && !options.has("v");
+        match (repeated, std::mem::replace(&mut starred, repeated)) {
+            (true, true) => {}
+            (true, false) => call.println("*"),
+            _ => call.println(&(address(row * width) + &chunk.chunks(unit).map(cell).collect::<String>())),
+        }
+    }
+    if options.value("A") != Some("n") {
+        call.println(&address(bytes.len()));
+    }
+    Ok(())
+}
+
+pub(super) async fn xxd(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("p s: r l: c: g: u")?;
+    let skip = size(options.value("s").unwrap_or("0"))?;
+    let bytes = excerpt(call, &options.inputs()[0], skip, options.value("l")).await?;
+    if options.operands.len() > 1 || options.has("r") && !options.has("p") {
+        return Err("an output operand, and -r without -p, are not supported in this sandbox".into());
+    }
+    if options.has("r") {
+        let digits: Vec<u32> = bytes.iter().filter_map(|byte| char::from(*byte).to_digit(16)).collect();
+        return Ok(call
+            .write(&digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect::<Vec<_>>()));
+    }
+    let digits = |bytes: &[u8]| if options.has("u") { hex(bytes).to_uppercase() } else { hex(bytes) };
+    let columns = options.number::<u16>("c")?.map_or(if options.has("p") { 30 } else { 16 }, |columns| {
+        if columns == 0 { bytes.len().max(1) } else { columns.into() }
+    });
+    let group = options.number("g")?.filter(|group| *group > 0).unwrap_or(2_usize);
+    for (row, chunk) in bytes.chunks(columns).enumerate() {
+        let shown: String = chunk
+            .iter()
+            .map(|byte| if (b' '..=b'~').contains(byte) { char::from(*byte) } else { '.' })
+            .collect();
+        let groups = chunk.chunks(group).map(digits).collect::<Vec<_>>().join(" ");
+        let padding = " ".repeat(columns * 2 + columns.div_ceil(group) + 1 - groups.len());
+        call.println(&if options.has("p") {
+            digits(chunk)
+        } else {
+            format!("{:08x}: {groups}{padding}{shown}", (row * columns) as u64 + skip)
+        });
+    }
+    Ok(())
+}

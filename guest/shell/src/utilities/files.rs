@@ -1,0 +1,327 @@
+//! Utilities that create, copy and remove files.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::time::SystemTime;
+
+use crate::call::Call;
+use crate::options::{Options, size};
+use crate::shell::Outcome;
+use crate::system::clock;
+use crate::system::files::{self, About};
+
+/// Calls `action` with the name and path of each operand, and reports its failures.
+fn each(
+    call: &mut Call,
+    names: &[String],
+    action: &dyn Fn(&mut Call, &str, &str) -> Result<(), String>,
+) -> Outcome {
+    for name in names {
+        let result = action(call, name, &call.shell.path(name));
+        call.checked(result);
+    }
+    Ok(())
+}
+
+/// Applies an octal or symbolic mode, such as `u+x,go-w`.
+pub(super) fn changed_mode(mut mode: u32, change: &str, folder: bool) -> Result<u32, String> {
+    if let Ok(mode) = u32::from_str_radix(change, 8) {
+        return Ok(mode);
+    }
+    let invalid = || format!("invalid mode: '{change}'");
+    for clause in change.split(',') {
+        let (who, actions) = clause.split_at(clause.find(['+', '-', '=']).ok_or_else(invalid)?);
+        let class = |letter| "ugoa".find(letter).map(|at| [0o700, 0o070, 0o007, 0o777][at]);
+        let mask = who.chars().try_fold(0, |mask, letter| Some(mask | class(letter)?)).ok_or_else(invalid)?;
+        let (mask, mut adding) = (if mask == 0 { 0o755 } else { mask }, true);
+        for letter in actions.chars() {
+            let bits = match letter {
+                '+' | '-' | '=' => {
+                    adding = letter != '-';
+                    mode &= if letter == '=' { !mask } else { !0 };
+                    0
+                }
+                'r' => 0o444,
+                'w' => 0o222,
+                'x' => 0o111,
+                'X' => 0o111 * u32::from(folder || mode & 0o111 != 0),
+                _ => return Err(invalid()),
+            };
+            mode = if adding { mode | bits & mask } else { mode & !(bits & mask) };
+        }
+    }
+    Ok(mode)
+}
+
+pub(super) fn chmod(call: &mut Call) -> Outcome {
+    let recursive = call.args.iter().any(|arg| arg == "-R");
+    let args: Vec<String> =
+        call.args.iter().filter(|arg| !matches!(arg.as_str(), "-R" | "-f" | "--")).cloned().collect();
+    let (change, names) =
+        args.split_first().filter(|(_, names)| !names.is_empty()).ok_or("missing operand")?;
+    each(call, names, &|_, name, path| {
+        files::walk(name, path, &mut |name, path, metadata| {
+            files::set_mode(path, changed_mode(files::mode(path), change, metadata.is_dir())?)
+                .about(name)
+                .map(|()| recursive)
+        })
+    })
+}
+
+pub(super) fn mkdir(call: &mut Call) -> Outcome {
+    let options = call.options("p|parents m|mode: v|verbose")?;
+    each(call, options.required()?, &|call, name, path| {
+        if options.has("p") && files::is_folder(path) {
+            return Ok(());
+        }
+        if options.has("p") { fs::create_dir_all(path) } else { fs::create_dir(path) }
+            .about(&format!("cannot create directory '{name}'"))?;
+        if options.has("v") {
+            call.println(&format!("mkdir: created directory '{name}'"));
+        }
+        let mode = options.value("m").map(|mode| changed_mode(0o777, mode, true)).transpose()?;
+        mode.or((call.shell.umask != 0o022).then_some(0o777 & !call.shell.umask))
+            .map_or(Ok(()), |mode| files::set_mode(path, mode).about(name))
+    })
+}
+
+pub(super) fn rm(call: &mut Call) -> Outcome {
+    let options = call.options("f|force r|R|recursive d|dir v|verbose")?;
+    each(call, if options.has("f") { &options.operands } else { options.required()? }, &|call, name, path| {
+        if matches!(files::base_name(name), "." | ".." | "/") {
+            return Err(format!("refusing to remove '{name}'"));
+        }
+        let folder = fs::symlink_metadata(path).map(|metadata| metadata.is_dir());
+        let removed = folder.and_then(|folder| match folder {
+            true if options.has("r") => fs::remove_dir_all(path),
+            true if options.has("d") => fs::remove_dir(path),
+            true => Err(std::io::Error::other("Is a directory")),
+            false => fs::remove_file(path),
+        });
+        match removed {
+            Err(error) if options.has("f") && (error.kind() == ErrorKind::NotFound || name.is_empty()) => {
+                Ok(())
+            }
+            Ok(()) if options.has("v") => Ok(call.println(&format!("removed '{name}'"))),
+            removed => removed.about(&format!("cannot remove '{name}'")),
+        }
+    })
+}
+
+pub(super) fn rmdir(call: &mut Call) -> Outcome {
+    let options = call.options("p|parents ignore-fail-on-non-empty")?;
+    each(call, options.required()?, &|call, name, _| {
+        let names = std::iter::successors(Some(name), |name| {
+            Some(files::folder_name(name)).filter(|parent| options.has("p") && !matches!(*parent, "." | "/"))
+        });
+        match names.into_iter().try_for_each(|name| fs::remove_dir(call.shell.path(name))) {
+            Err(error)
+                if error.kind() == ErrorKind::DirectoryNotEmpty
+                    && options.has("ignore-fail-on-non-empty") =>
+            {
+                Ok(())
+            }
+            removed => removed.about(&format!("failed to remove '{name}'")),
+        }
+    })
+}
+
+/// Calls `action` with each source and the destination that `cp` or `mv` gives it.
+fn transfer(
+    call: &mut Call,
+    options: &Options,
+    action: &dyn Fn(&mut Call, &str, &str) -> Result<(), String>,
+) -> Outcome {
+    let (target, sources) = match (options.value("t"), options.operands.split_last()) {
+        (Some(target), _) => (target, options.required()?),
+        (None, Some((target, sources))) if !sources.is_empty() => (target.as_str(), sources),
+        _ => return Err("missing destination file operand".into()),
+    };
+    let into = !options.has("T") && files::is_folder(&call.shell.path(target));
+    if sources.len() > 1 && !into {
+        return Err(format!("target '{target}' is not a directory").into());
+    }
+    each(call, sources, &|call, source, path| {
+        let destination = if into { files::join(target, files::base_name(source)) } else { target.into() };
+        let (real_source, real_destination) =
+            (files::resolve_links(path), files::resolve_links(&call.shell.path(&destination)));
+        if format!("{real_destination}/").starts_with(&format!("{real_source}/")) {
+            return Err(format!("'{destination}' is '{source}' itself, or inside it"));
+        }
+        fs::symlink_metadata(path).about(&format!("cannot stat '{source}'"))?;
+        action(call, source, &destination)
+    })
+}
+
+fn copy(call: &mut Call, options: &Options, source: &str, destination: &str) -> Result<(), String> {
+    let (from, to) = (call.shell.path(source), call.shell.path(destination));
+    let preserve = options.has("p") || options.has("a") || call.name == "mv";
+    let (metadata, existing) = (fs::metadata(&from).about(source)?, fs::metadata(&to).ok());
+    if metadata.is_dir() && options.last_of(&["r", "a"]).is_none() && call.name != "mv" {
+        return Err(format!("-r not specified; omitting directory '{source}'"));
+    }
+    let up_to_date = |old: &fs::Metadata| {
+        options.has("n") || options.has("u") && files::modified(old) >= files::modified(&metadata)
+    };
+    if existing.as_ref().is_some_and(|old| metadata.is_dir() || up_to_date(old)) {
+        // Only its contents can change.
+    } else {
+        if metadata.is_dir() {
+            fs::create_dir(&to).about(&format!("cannot create directory '{destination}'"))?;
+        } else {
+            let mut input = File::open(&from).about(source)?;
+            let mut output =
+                File::create(&to).about(&format!("cannot create regular file '{destination}'"))?;
+            std::io::copy(&mut input, &mut output).about(destination)?;
+            if preserve {
+                output.set_modified(files::modified(&metadata)).about(destination)?;
+            }
+            if preserve || existing.is_none() && files::mode(&from) & 0o111 != 0 {
+                // A read-only grant hides the write bit of what is copied from it.
+                files::set_mode(&to, files::mode(&from) | 0o200).about(destination)?;
+            }
+        }
+        if options.has("v") {
+            call.println(&format!("'{source}' -> '{destination}'"));
+        }
+    }
+    for name in if metadata.is_dir() { files::list(&from).about(source)? } else { Vec::new() } {
+        copy(call, options, &files::join(source, &name), &files::join(destination, &name))?;
+    }
+    Ok(())
+}
+
+pub(super) fn cp(call: &mut Call) -> Outcome {
+    let options = call.options("r|R|recursive a|archive p|preserve f|force n|no-clobber u|update v|verbose L|dereference T|no-target-directory t|target-directory:")?;
+    transfer(call, &options, &|call, source, destination| copy(call, &options, source, destination))
+}
+
+pub(super) fn mv(call: &mut Call) -> Outcome {
+    let options = call.options("f|force n|no-clobber v|verbose T|no-target-directory t|target-directory:")?;
+    transfer(call, &options, &|call, source, destination| {
+        let (from, to) = (call.shell.path(source), call.shell.path(destination));
+        if options.has("n") && fs::metadata(&to).is_ok() {
+            return Ok(());
+        }
+        match fs::rename(&from, &to) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                copy(call, &Options::default(), source, destination)?;
+                if files::is_folder(&from) { fs::remove_dir_all(&from) } else { fs::remove_file(&from) }
+            }
+            renamed => renamed,
+        }
+        .about(&format!("cannot move '{source}' to '{destination}'"))?;
+        if options.has("v") {
+            call.println(&format!("renamed '{source}' -> '{destination}'"));
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn install(call: &mut Call) -> Outcome {
+    let options = call.options("d|directory D m|mode: c T t|target-directory:")?;
+    let mode = changed_mode(0, options.value("m").unwrap_or("755"), false)?;
+    if options.has("d") {
+        return each(call, options.required()?, &|_, name, path| {
+            fs::create_dir_all(path).and_then(|()| files::set_mode(path, mode)).about(name)
+        });
+    }
+    transfer(call, &options, &|call, source, destination| {
+        let path = call.shell.path(destination);
+        if options.has("D") {
+            fs::create_dir_all(files::folder_name(&path)).about(destination)?;
+        }
+        copy(call, &options, source, destination)?;
+        files::set_mode(&path, mode).about(destination)
+    })
+}
+
+pub(super) fn ln(_: &mut Call) -> Outcome {
+    Err("links cannot be created in this sandbox".into())
+}
+
+pub(super) fn touch(call: &mut Call) -> Outcome {
+    let options = call.options("a m c|no-create d|date: r|reference: t:")?;
+    let zone = clock::zone(call.shell.exported("TZ"));
+    let time = if let Some(name) = options.value("r") {
+        files::modified(&fs::metadata(call.shell.path(name)).about(name)?)
+    } else if let Some(date) = options.value("d") {
+        clock::system_time(&clock::parse(date, zone)?)
+    } else if let Some(stamp) = options.value("t") {
+        let time = jiff::civil::DateTime::strptime(
+            if stamp.contains('.') { "%Y%m%d%H%M.%S" } else { "%Y%m%d%H%M" },
+            stamp,
+        );
+        clock::system_time(
+            &time
+                .and_then(|time| time.to_zoned_datetime(zone))
+                .map_err(|_| format!("invalid date format '{stamp}'"))?,
+        )
+    } else {
+        SystemTime::now()
+    };
+    each(call, options.required()?, &|call, name, path| {
+        if fs::metadata(path).is_err() {
+            if options.has("c") {
+                return Ok(());
+            }
+            call.shell.open(name, ">>").about(&format!("cannot touch '{name}'"))?;
+        }
+        File::options()
+            .read(files::is_folder(path))
+            .append(!files::is_folder(path))
+            .open(path)
+            .and_then(|file| file.set_modified(time))
+            .about(&format!("cannot touch '{name}'"))
+    })
+}
+
+pub(super) fn truncate(call: &mut Call) -> Outcome {
+    let options = call.options("s|size:")?;
+    let length = size(
+        options
+            .value("s")
+            .filter(|size| !size.starts_with('+'))
+            .ok_or("needs an absolute size, given with -s")?,
+    )?;
+    each(call, options.required()?, &|_, name, path| {
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)
+            .and_then(|file| file.set_len(length))
+            .about(name)
+    })
+}
+
+pub(super) fn mktemp(call: &mut Call) -> Outcome {
+    let options = call.options("d|directory u|dry-run q|quiet t p: tmpdir? suffix:")?;
+    let template = options.operands.first().map_or("tmp.XXXXXXXXXX", String::as_str);
+    let end = template.rfind("XXX").ok_or_else(|| format!("too few X's in template '{template}'"))? + 3;
+    let stem = template[..end].trim_end_matches('X');
+    let mut name = format!(
+        "{stem}{}{}{}",
+        files::random_name(end - stem.len()),
+        &template[end..],
+        options.value("suffix").unwrap_or_default()
+    );
+    if options.operands.is_empty() || options.last_of(&["t", "p", "tmpdir"]).is_some() {
+        let folders = [options.value("p"), options.value("tmpdir"), call.shell.exported("TMPDIR")];
+        name = files::join(
+            folders.into_iter().flatten().find(|folder| !folder.is_empty()).unwrap_or("/tmp"),
+            &name,
+        );
+    }
+    if !options.has("u") {
+        let path = call.shell.path(&name);
+        let created = if options.has("d") {
+            fs::create_dir(&path).map(|()| 0o700)
+        } else {
+            File::create_new(&path).map(|_| 0o600)
+        };
+        created.and_then(|mode| files::set_mode(&path, mode)).about(&format!("failed to create '{name}'"))?;
+    }
+    call.println(&name);
+    Ok(())
+}

@@ -1,0 +1,228 @@
+//! The jq functions that are not written in jq. `prelude.jq` builds the others on them.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use jaq_core::data::JustLut;
+use jaq_core::native::{Filter, Fun, bome, run, v};
+use jaq_core::{Exn, RunPtr, ValR, ValT};
+use jiff::tz::TimeZone;
+
+use super::json;
+use super::value::{Json, fail};
+use crate::regex::Regex;
+use crate::system::clock;
+
+pub(super) type Data = JustLut<Json>;
+
+thread_local! {
+    /// What `input` has yet to read. A filter runs without yielding, so no other jq sees it.
+    pub(super) static INPUTS: RefCell<VecDeque<Result<Json, String>>> = const { RefCell::new(VecDeque::new()) };
+    pub(super) static MESSAGES: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+pub(super) fn natives() -> impl Iterator<Item = Fun<Data>> {
+    let natives: [Filter<RunPtr<Data>>; 3] = [
+        ("_native", v(2), |(mut context, value)| {
+            let (argument, name) = (context.pop_var(), context.pop_var());
+            bome(name.text().and_then(|name| apply(name, value, &argument)))
+        }),
+        ("inputs", v(0), |_| {
+            Box::new(
+                std::iter::from_fn(|| INPUTS.with_borrow_mut(VecDeque::pop_front))
+                    .map(|input| Ok(input.or_else(fail)?)),
+            )
+        }),
+        ("_halt", v(0), |(_, code)| {
+            Box::new(std::iter::once(Err(Exn::halt(code.number().unwrap_or(5.0) as i32))))
+        }),
+    ];
+    jaq_core::funs::<Data>().chain(natives.map(run::<Data>))
+}
+
+fn contains(whole: &Json, part: &Json) -> bool {
+    match (whole, part) {
+        (Json::Text(whole), Json::Text(part)) => whole.contains(&**part),
+        (Json::Array(whole), Json::Array(parts)) => {
+            parts.iter().all(|part| whole.iter().any(|item| contains(item, part)))
+        }
+        (Json::Object(whole), Json::Object(parts)) => {
+            parts.iter().all(|(key, part)| whole.get(key).is_some_and(|item| contains(item, part)))
+        }
+        _ => whole == part,
+    }
+}
+
+fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
+    Ok(match (name, &value) {
+        ("type", _) => value.kind().into(),
+        ("length", Json::Null) => 0_usize.into(),
+        ("length", Json::Text(text)) => text.chars().count().into(),
+        ("length", Json::Array(items)) => items.len().into(),
+        ("length", Json::Object(entries)) => entries.len().into(),
+        ("length", Json::Bool(_)) => return fail(format!("{} has no length", value.described())),
+        ("has", Json::Object(entries)) => entries.contains_key(argument.text()?).into(),
+        ("has", Json::Array(items)) => (0.0..items.len() as f64).contains(&argument.number()?).into(),
+        ("has", _) => return fail(format!("Cannot check whether {} has a key", value.kind())),
+        ("contains", _) if value.kind() == argument.kind() => contains(&value, argument).into(),
+        ("contains", _) => {
+            return fail(format!(
+                "{} and {} cannot have their containment checked",
+                value.described(),
+                argument.described()
+            ));
+        }
+        ("tojson", _) => value.to_string().into(),
+        ("stderr", _) => MESSAGES
+            .with_borrow_mut(|messages| argument.text().map(|text| messages.push_str(text)))
+            .map(|()| value)?,
+        ("now", _) => (jiff::Timestamp::now().as_microsecond() as f64 / 1e6).into(),
+        ("sort" | "group", _) => {
+            let mut pairs: Vec<(&Json, &Json)> = argument.items()?.iter().zip(value.items()?).collect();
+            pairs.sort_by_key(|(key, _)| *key);
+            let values =
+                |pairs: &[(&Json, &Json)]| pairs.iter().map(|(_, value)| (*value).clone()).collect::<Json>();
+            if name == "sort" {
+                values(&pairs)
+            } else {
+                pairs.chunk_by(|a, b| a.0 == b.0).map(values).collect()
+            }
+        }
+        ("join", _) => value
+            .items()?
+            .iter()
+            .map(Json::text)
+            .collect::<Result<Vec<_>, _>>()?
+            .join(argument.text()?)
+            .into(),
+        ("implode", _) => value
+            .items()?
+            .iter()
+            .map(|code| Ok(char::from_u32(code.number()? as u32).unwrap_or('\u{fffd}')))
+            .collect::<ValR<String, Json>>()?
+            .into(),
+        ("mktime", _) => {
+            let parts = value.items()?.iter().map(Json::number).collect::<Result<Vec<_>, _>>()?;
+            let [year, month, day, hour, minute, second, ..] = parts[..] else {
+                return fail("mktime requires parsed datetime inputs");
+            };
+            let time = jiff::civil::DateTime::new(
+                year as i16,
+                month as i8 + 1,
+                day as i8,
+                hour as i8,
+                minute as i8,
+                second as i8,
+                0,
+            );
+            (time
+                .and_then(|time| time.to_zoned_datetime(TimeZone::UTC))
+                .or_else(fail)?
+                .timestamp()
+                .as_second() as f64)
+                .into()
+        }
+        ("strftime", _) => {
+            let (format, zone) =
+                (argument.items()?[0].text()?, clock::zone(argument.items()?[1].text().ok()));
+            clock::at_second(value.number()? as i64, zone)
+                .and_then(|time| clock::format(&time, format))
+                .or_else(fail)?
+                .into()
+        }
+        ("math", _) => math(argument.text()?, value.number()?).into(),
+        ("length", _) => value.number()?.abs().into(),
+        ("pow", _) => value.number()?.powf(argument.number()?).into(),
+        _ => of_text(name, value.text()?, argument)?,
+    })
+}
+
+fn math(name: &str, x: f64) -> f64 {
+    match name {
+        "floor" => x.floor(),
+        "ceil" => x.ceil(),
+        "round" => x.round(),
+        "trunc" => x.trunc(),
+        "sqrt" => x.sqrt(),
+        "exp" => x.exp(),
+        "log" => x.ln(),
+        "log2" => x.log2(),
+        "log10" => x.log10(),
+        "sin" => x.sin(),
+        "cos" => x.cos(),
+        "atan" => x.atan(),
+        _ => f64::NAN,
+    }
+}
+
+fn of_text(name: &str, text: &str, argument: &Json) -> ValR<Json> {
+    Ok(match name {
+        "fromjson" => json::parse(text).or_else(fail)?,
+        "tonumber" if crate::text::number_prefix(text.trim()) == text.trim() => Json::from_num(text.trim())?,
+        "explode" => text.chars().map(|character| (character as usize).into()).collect(),
+        "bytes" => text.len().into(),
+        "lower" => text.to_ascii_lowercase().into(),
+        "upper" => text.to_ascii_uppercase().into(),
+        "startswith" => text.starts_with(argument.text()?).into(),
+        "endswith" => text.ends_with(argument.text()?).into(),
+        "base64" => BASE64_STANDARD.encode(text).into(),
+        "base64d" => {
+            String::from_utf8_lossy(&BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=')).or_else(fail)?)
+                .into_owned()
+                .into()
+        }
+        "uri" => text
+            .bytes()
+            .map(|byte| {
+                if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) {
+                    char::from(byte).into()
+                } else {
+                    format!("%{byte:02X}")
+                }
+            })
+            .collect::<String>()
+            .into(),
+        "strptime" => {
+            let parsed = jiff::fmt::strtime::parse(argument.text()?, text)
+                .and_then(|parsed| parsed.to_datetime().or_else(|_| parsed.to_date().map(Into::into)));
+            let time = parsed
+                .and_then(|time| time.to_zoned_datetime(TimeZone::UTC))
+                .or_else(|_| fail(format!("date \"{text}\" does not match format {argument}")))?;
+            (time.timestamp().as_second() as f64).into()
+        }
+        "match" => {
+            matches(text, argument.items()?[0].text()?, argument.items()?[1].text().unwrap_or_default())?
+        }
+        _ => return fail(format!("Cannot parse '{text}' as a number")),
+    })
+}
+
+fn matches(text: &str, pattern: &str, flags: &str) -> ValR<Json> {
+    let modes: String =
+        flags.chars().filter(|flag| "ixs".contains(*flag)).map(|flag| format!("(?{flag})")).collect();
+    let regex = Regex::new(modes + pattern, flags.contains('l')).or_else(fail)?;
+    let describe = |group: Option<std::ops::Range<usize>>, last: (&str, Json)| {
+        let offset = group.clone().map_or((-1.0).into(), |group| text[..group.start].chars().count().into());
+        let found = group.map(|group| &text[group]);
+        Json::object([
+            ("offset", offset),
+            ("length", found.map_or(0, |found| found.chars().count()).into()),
+            ("string", found.map_or(Json::Null, Json::from)),
+            last,
+        ])
+    };
+    let all = regex.all(text, if flags.contains('g') { usize::MAX } else { 1 }).or_else(fail)?;
+    let found = all.into_iter().filter(|(whole, _)| !whole.is_empty() || !flags.contains('n')).map(
+        |(whole, groups)| {
+            let captures = groups
+                .into_iter()
+                .zip(regex.group_names())
+                .skip(1)
+                .map(|(group, name)| describe(group, ("name", name.map_or(Json::Null, Json::from))));
+            describe(Some(whole), ("captures", captures.collect()))
+        },
+    );
+    Ok(found.collect())
+}

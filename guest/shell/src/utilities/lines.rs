@@ -1,0 +1,295 @@
+//! Utilities that select, join or lay out lines.
+
+use crate::call::Call;
+use crate::format::Conversion;
+use crate::options::number;
+use crate::shell::Outcome;
+use crate::system::files::{self, About};
+use crate::text::{self, Escapes, encode};
+
+pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("c|count d|repeated D u|unique i|ignore-case f|skip-fields: s|skip-chars: w|check-chars: z|zero-terminated")?;
+    let (fields, skipped, width) = (
+        options.number("f")?.unwrap_or(0),
+        options.number("s")?.unwrap_or(0),
+        options.number("w")?.unwrap_or(usize::MAX),
+    );
+    let ignore_case = options.has("i");
+    let key = |line: &str| -> Vec<u8> {
+        let rest = (0..fields).fold(line, |rest, _| {
+            rest.trim_start_matches([' ', '\t']).trim_start_matches(|c| c != ' ' && c != '\t')
+        });
+        rest.bytes()
+            .skip(skipped)
+            .take(width)
+            .map(|byte| if ignore_case { byte.to_ascii_lowercase() } else { byte })
+            .collect()
+    };
+    let lines = call.all_records(&options.inputs()[..1], options.delimiter()).await?;
+    let mut out = String::new();
+    for group in lines.chunk_by(|a, b| a == b || key(a) == key(b)) {
+        let unwanted = if group.len() == 1 { options.has("d") || options.has("D") } else { options.has("u") };
+        for line in group.iter().take(if unwanted {
+            0
+        } else if options.has("D") {
+            usize::MAX
+        } else {
+            1
+        }) {
+            let count = if options.has("c") { format!("{:7} ", group.len()) } else { String::new() };
+            out.extend([&count, line, &char::from(options.delimiter()).to_string()].map(String::as_str));
+        }
+    }
+    match options.operands.get(1) {
+        Some(name) => Ok(call.shell.open(name, ">").about(name)?.write(&encode(&out))?),
+        None => Ok(call.print(&out)),
+    }
+}
+
+pub(super) async fn cut(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("f|fields: c|b|characters|bytes: d|delimiter: s|only-delimited complement output-delimiter: z|zero-terminated")?;
+    let list = options
+        .value("f")
+        .or(options.value("c"))
+        .ok_or("you must specify a list of bytes, characters, or fields")?;
+    let range = |item: &str| {
+        let (from, to) = item.split_once('-').unwrap_or((item, item));
+        let bound = |text: &str, missing| {
+            if text.is_empty() {
+                Ok(missing)
+            } else {
+                number::<std::num::NonZeroUsize>(text).map(usize::from)
+            }
+        };
+        Ok::<_, String>(bound(from, 1)?..=bound(to, usize::MAX)?)
+    };
+    let ranges = list.split(',').map(range).collect::<Result<Vec<_>, _>>()?;
+    let (complement, by_field) = (options.has("complement"), options.has("f"));
+    let chosen = |at: usize| ranges.iter().any(|range| range.contains(&(at + 1))) != complement;
+    let separator = options.value("d").map_or("\t", |text| if text.is_empty() { "\0" } else { text });
+    if separator.len() != 1 {
+        return Err("the delimiter must be a single character".into());
+    }
+    let joiner = options.value("output-delimiter").unwrap_or(separator);
+    call.for_records(&options.inputs(), options.delimiter(), &mut |call, line, _| {
+        if !by_field {
+            call.write(
+                &encode(&line)
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, _)| chosen(*at))
+                    .map(|(_, byte)| *byte)
+                    .collect::<Vec<_>>(),
+            );
+        } else if line.contains(separator) {
+            call.print(
+                &line
+                    .split(separator)
+                    .enumerate()
+                    .filter(|(at, _)| chosen(*at))
+                    .map(|(_, field)| field)
+                    .collect::<Vec<_>>()
+                    .join(joiner),
+            );
+        } else if options.has("s") {
+            return Ok(());
+        } else {
+            call.print(&line);
+        }
+        Ok(call.write(&[options.delimiter()]))
+    })
+    .await
+}
+
+pub(super) async fn paste(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("d|delimiters: s|serial")?;
+    let separators = text::decode(&text::unescape(options.value("d").unwrap_or("\t"), Escapes::Format).0);
+    let joined = |cells: Vec<String>| {
+        let mut separators = separators.chars().cycle().map(|c| Some(c).filter(|c| *c != '\0'));
+        cells
+            .into_iter()
+            .reduce(|mut line, cell| (line.extend(separators.next().flatten()), line + &cell).1)
+            .unwrap_or_default()
+    };
+    if options.has("s") {
+        for name in options.inputs() {
+            let line = joined(call.all_records(&[name], b'\n').await?);
+            call.println(&line);
+        }
+        return Ok(());
+    }
+    let inputs = options.inputs().iter().map(|name| call.open(name)).collect::<Result<Vec<_>, _>>()?;
+    loop {
+        let mut cells = Vec::new();
+        for input in &inputs {
+            cells.push(call.record(input, b'\n').await?.map(|(line, _)| line));
+        }
+        if cells.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        call.println(&joined(cells.into_iter().map(Option::unwrap_or_default).collect()));
+    }
+}
+
+pub(super) async fn comm(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("1 2 3")?;
+    let [left, right] = options.operands.as_slice() else { return Err("expected two files".into()) };
+    let (left, right) = (
+        call.all_records(std::slice::from_ref(left), b'\n').await?,
+        call.all_records(std::slice::from_ref(right), b'\n').await?,
+    );
+    let sorted = left.is_sorted() && right.is_sorted() || left == right;
+    let shown = ["1", "2", "3"].map(|key| !options.has(key));
+    let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
+    loop {
+        let (column, line) = match (left.peek().copied(), right.peek().copied()) {
+            (None, None) => return if sorted { Ok(()) } else { Err("input is not in sorted order".into()) },
+            (Some(ours), Some(theirs)) if ours == theirs => (2, left.next().and(right.next())),
+            (Some(ours), theirs) if theirs.is_none_or(|theirs| ours < theirs) => (0, left.next()),
+            _ => (1, right.next()),
+        };
+        if let Some(line) = line.filter(|_| shown[column]) {
+            call.println(&("\t".repeat(shown[..column].iter().filter(|on| **on).count()) + line));
+        }
+    }
+}
+
+pub(super) async fn nl(call: &mut Call<'_>) -> Outcome {
+    let options = call.options(
+        "b|body-numbering: n|number-format: s|number-separator: w|number-width: v|starting-line-number:",
+    )?;
+    let (width, separator) =
+        (options.number::<u16>("w")?.map_or(6, usize::from), options.value("s").unwrap_or("\t"));
+    let mut next: i64 = options.number("v")?.unwrap_or(1);
+    call.for_records(&options.inputs(), b'\n', &mut |call, line, _| {
+        let numbered = match options.value("b").unwrap_or("t") {
+            "a" => true,
+            "t" => !line.is_empty(),
+            style => return Err(format!("numbering style '{style}' is not supported in this sandbox").into()),
+        };
+        call.println(&match options.value("n") {
+            _ if !numbered => " ".repeat(width + separator.len()),
+            Some("ln") => format!("{next:<width$}{separator}{line}"),
+            Some("rz") => format!("{next:0width$}{separator}{line}"),
+            _ => format!("{next:width$}{separator}{line}"),
+        });
+        Ok(next += i64::from(numbered))
+    })
+    .await
+}
+
+pub(super) async fn tac(call: &mut Call<'_>) -> Outcome {
+    for name in call.options("")?.inputs() {
+        call.read(&name)
+            .await?
+            .split_inclusive(|byte| *byte == b'\n')
+            .rev()
+            .for_each(|line| call.write(line));
+    }
+    Ok(())
+}
+
+pub(super) async fn rev(call: &mut Call<'_>) -> Outcome {
+    let inputs = call.options("")?.inputs();
+    call.for_records(&inputs, b'\n', &mut |call, line, ended| {
+        Ok(call.print(&line.chars().rev().chain(ended.then_some('\n')).collect::<String>()))
+    })
+    .await
+}
+
+pub(super) async fn fold(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("w|width: s|spaces b|bytes")?;
+    let width = options.number("w")?.unwrap_or(80_usize);
+    let advance = |column: usize, byte: &u8| {
+        if *byte == b'\t' && !options.has("b") { column / 8 * 8 + 8 } else { column + 1 }
+    };
+    for name in options.inputs() {
+        let Some(input) = call.try_open(&name) else { continue };
+        let (mut line, mut column) = (Vec::new(), 0);
+        while let Some(bytes) = call.chunk(&input, usize::MAX).await? {
+            for byte in bytes {
+                while byte != b'\n' && !line.is_empty() && advance(column, &byte) > width {
+                    let blank = line.iter().rposition(|byte| options.has("s") && b" \t".contains(byte));
+                    call.write(
+                        &line
+                            .drain(..blank.map_or(line.len(), |at| at + 1))
+                            .chain([b'\n'])
+                            .collect::<Vec<_>>(),
+                    );
+                    column = line.iter().fold(0, advance);
+                }
+                line.push(byte);
+                column = advance(column, &byte);
+                if byte == b'\n' {
+                    call.write(&std::mem::take(&mut line));
+                    column = 0;
+                }
+            }
+        }
+        call.write(&line);
+    }
+    Ok(())
+}
+
+pub(super) async fn column(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("t|table s|separator: o|output-separator:")?;
+    if !options.has("t") {
+        return Err("only -t is supported in this sandbox".into());
+    }
+    let lines = call.all_records(&options.inputs(), b'\n').await?;
+    let rows = lines.iter().filter(|line| !line.trim().is_empty()).map(|line| match options.value("s") {
+        Some(separators) => line.split(|c| separators.contains(c)).collect(),
+        None => line.split_whitespace().collect(),
+    });
+    let rows: Vec<Vec<&str>> = rows.collect();
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns)
+        .map(|at| {
+            rows.iter()
+                .filter_map(|row| row.get(at))
+                .map(|cell| cell.chars().count())
+                .max()
+                .filter(|_| at + 1 < columns)
+                .unwrap_or(0)
+        })
+        .collect();
+    for row in &rows {
+        let cells = widths.iter().enumerate().map(|(at, width)| {
+            Conversion { flags: "-".into(), width: *width, precision: None }.text(row.get(at).unwrap_or(&""))
+        });
+        call.println(&cells.collect::<Vec<_>>().join(options.value("o").unwrap_or("  ")));
+    }
+    Ok(())
+}
+
+pub(super) async fn shuf(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("e|echo i|input-range: n|head-count:")?;
+    let mut lines = match options.value("i").and_then(|range| range.split_once('-')) {
+        Some((from, to)) => (number::<u64>(from)?..=number(to)?).map(|value| value.to_string()).collect(),
+        None if options.has("e") => options.operands.clone(),
+        None => call.all_records(&options.inputs(), b'\n').await?,
+    };
+    for _ in 0..lines.len().min(options.number("n")?.unwrap_or(usize::MAX)) {
+        call.println(&lines.swap_remove(files::random() as usize % lines.len()));
+    }
+    Ok(())
+}
+
+pub(super) async fn envsubst(call: &mut Call<'_>) -> Outcome {
+    const REFERENCE: &str = r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})";
+    let regex = crate::regex::Regex::new(REFERENCE.into(), false)?;
+    let references = |text: &str| -> Outcome<Vec<_>> {
+        let name = |groups: crate::regex::Groups| {
+            text[groups.into_iter().flatten().last().unwrap_or_default()].to_owned()
+        };
+        Ok(regex.all(text, usize::MAX)?.into_iter().map(|(whole, groups)| (whole, name(groups))).collect())
+    };
+    let allowed = call.options("")?.operands.first().map(|list| references(list)).transpose()?;
+    let mut text = text::decode(&call.read("-").await?);
+    for (whole, name) in references(&text)?.into_iter().rev() {
+        if allowed.as_ref().is_none_or(|allowed| allowed.iter().any(|(_, other)| *other == name)) {
+            text.replace_range(whole, call.shell.exported(&name).unwrap_or_default());
+        }
+    }
+    Ok(call.print(&text))
+}
