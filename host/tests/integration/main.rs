@@ -5,5 +5,7 @@ mod guards;
 mod mcp;
 mod running;
 mod differential;
+#[cfg(feature = "js")]
+mod javascript;
 mod shell;
 mod support;

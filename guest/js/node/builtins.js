@@ -1,0 +1,97 @@
+// The table of Node's modules, and the globals.
+
+import process from "./process.js";
+import * as abort from "__wasm_rquickjs_builtin/abort_controller";
+import * as encoding from "__wasm_rquickjs_builtin/encoding";
+import { Blob, File } from "__wasm_rquickjs_builtin/http_blob";
+import { FormData } from "__wasm_rquickjs_builtin/http_form_data";
+import { Intl } from "__wasm_rquickjs_builtin/intl";
+import structuredClone from "__wasm_rquickjs_builtin/structured_clone";
+import assert from "node:assert";
+import buffer from "node:buffer";
+import console from "node:console";
+import events, { CustomEvent, Event, EventTarget } from "node:events";
+import path from "node:path";
+import querystring from "node:querystring";
+import stream from "node:stream";
+import consumers from "node:stream/consumers";
+import streamPromises from "node:stream/promises";
+import * as webStreams from "node:stream/web";
+import string_decoder from "node:string_decoder";
+import url from "node:url";
+import util from "node:util";
+import child_process from "./child_process.js";
+import crypto from "./crypto.js";
+import { Headers, Request, Response, fetch } from "./fetch.js";
+import fs from "./fs.js";
+import { http, https } from "./http.js";
+import { native } from "./native.js";
+import { dns, net, os, performance, tls, tty, vm, worker_threads } from "./platform.js";
+import readline from "./readline.js";
+import { stderr, stdin, stdout } from "./stdio.js";
+import timers from "./timers.js";
+import zlib from "./zlib.js";
+
+export const builtins = {
+  __proto__: null,
+  ...{
+    assert,
+    buffer,
+    child_process,
+    console,
+    crypto,
+    dns,
+    events,
+    fs,
+    http,
+    https,
+    net,
+    os,
+    path,
+    process,
+    querystring,
+  },
+  ...{ readline, stream, string_decoder, timers, tls, tty, url, util, vm, worker_threads, zlib },
+  "assert/strict": assert.strict,
+  constants: fs.constants,
+  "dns/promises": dns.promises,
+  "fs/promises": fs.promises,
+  "path/posix": path.posix,
+  "path/win32": path.win32,
+  perf_hooks: { performance },
+  "readline/promises": readline.promises,
+  "stream/consumers": consumers,
+  "stream/promises": streamPromises,
+  "stream/web": { ...webStreams },
+  "timers/promises": timers.promises,
+  "util/types": util.types,
+};
+
+// These are loaded on first use: async_hooks slows every promise down, and punycode is rare.
+for (const name of ["async_hooks", "punycode"]) {
+  Object.defineProperty(builtins, name, { get: () => native.importNow(`node:internal/${name}`).default });
+}
+
+/** The key in `builtins` for a specifier, if it names one. */
+export function builtinName(specifier) {
+  const name = specifier.replace(/^node:/, "");
+  return name in builtins ? name : undefined;
+}
+
+Object.assign(process, { stdin, stdout, stderr, getBuiltinModule: (name) => builtins[builtinName(name)] });
+Object.assign(buffer, { atob, btoa });
+
+const { promises: _, ...timerFunctions } = timers;
+const globals = {
+  ...{ ...abort, ...encoding, ...webStreams, ...timerFunctions },
+  ...{ Blob, CustomEvent, Event, EventTarget, File, FormData, Headers, Intl, Request, Response },
+  ...{ console, fetch, performance, structuredClone },
+  Buffer: buffer.Buffer,
+  URL: url.URL,
+  URLSearchParams: url.URLSearchParams,
+  crypto: crypto.webcrypto,
+  global: globalThis,
+};
+for (const [name, value] of Object.entries(globals)) {
+  Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+}

@@ -1,0 +1,350 @@
+// The synchronous file operations. fs.js derives the callback and promise forms from them.
+
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { codedError, fromBytes, native, toBytes, unsupported } from "./native.js";
+
+const REASONS = {
+  EACCES: [13, "permission denied"],
+  EBADF: [9, "bad file descriptor"],
+  EEXIST: [17, "file already exists"],
+  EINVAL: [22, "invalid argument"],
+  EIO: [5, "i/o error"],
+  EISDIR: [21, "illegal operation on a directory"],
+  ELOOP: [40, "too many symbolic links encountered"],
+  ENOENT: [2, "no such file or directory"],
+  ENOSPC: [28, "no space left on device"],
+  ENOTDIR: [20, "not a directory"],
+  ENOTEMPTY: [39, "directory not empty"],
+  EPIPE: [32, "broken pipe"],
+  EROFS: [30, "read-only file system"],
+  EXDEV: [18, "cross-device link not permitted"],
+};
+const CHUNK = 1 << 20;
+const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
+
+export const constants = {
+  ...{ F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4, COPYFILE_EXCL: 1 },
+  ...{ O_RDONLY: 0, O_WRONLY: 1, O_RDWR: 2, O_CREAT: 64, O_EXCL: 128, O_TRUNC: 512, O_APPEND: 1024 },
+  ...{
+    S_IFMT: 0o170000,
+    S_IFREG: 0o100000,
+    S_IFDIR: 0o40000,
+    S_IFLNK: 0o120000,
+    S_IFCHR: 0o20000,
+    S_IFIFO: 0o10000,
+  },
+  ...{ S_IRUSR: 0o400, S_IWUSR: 0o200, S_IXUSR: 0o100, S_IXGRP: 0o10, S_IXOTH: 0o1 },
+};
+/** The path of each open descriptor. */
+const opened = new Map();
+
+function nameOf(file) {
+  if (file instanceof URL) return fileURLToPath(file);
+  if (typeof file === "string" || file instanceof Uint8Array) return `${file}`;
+  const message = `The "path" argument must be of type string or an instance of Buffer or URL. Received ${file}`;
+  throw codedError("ERR_INVALID_ARG_TYPE", message, TypeError);
+}
+
+/** Calls `action` with the files' absolute paths, and turns a thrown code into Node's error. */
+function attempt(syscall, files, action) {
+  const names = files.map(nameOf);
+  try {
+    return action(...names.map((name) => name && path.resolve(name)));
+  } catch (code) {
+    if (typeof code !== "string") throw code;
+    const [number, reason] = REASONS[code];
+    const error = new Error(`${code}: ${reason}, ${syscall}${names.map((name) => ` '${name}'`).join(" ->")}`);
+    throw Object.assign(
+      error,
+      { errno: -number, code, syscall },
+      names[0] && { path: names[0] },
+      names[1] && { dest: names[1] },
+    );
+  }
+}
+
+export const optionsOf = (options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
+
+class Typed {
+  #kind;
+
+  constructor(kind) {
+    this.#kind = kind;
+  }
+
+  static {
+    const { S_IFREG, S_IFDIR, S_IFLNK, S_IFCHR, S_IFIFO } = constants;
+    const kinds = {
+      File: S_IFREG,
+      Directory: S_IFDIR,
+      SymbolicLink: S_IFLNK,
+      CharacterDevice: S_IFCHR,
+      FIFO: S_IFIFO,
+      BlockDevice: -1,
+      Socket: -1,
+    };
+    for (const [name, kind] of Object.entries(kinds)) {
+      const value = function () {
+        return this.#kind === kind;
+      };
+      Object.defineProperty(this.prototype, `is${name}`, { value, writable: true });
+    }
+  }
+}
+
+export class Stats extends Typed {
+  constructor([kind, size, mtimeMs, atimeMs], absolute) {
+    super(kind);
+    const mode = kind | ((native.mode(absolute) ?? 0o777) & 0o777);
+    Object.assign(this, {
+      dev: 0,
+      mode,
+      nlink: 1,
+      uid: 1000,
+      gid: 1000,
+      ino: 0,
+      size,
+      blksize: 4096,
+      blocks: Math.ceil(size / 512),
+    });
+    for (const [name, time] of Object.entries({
+      atime: atimeMs,
+      mtime: mtimeMs,
+      ctime: mtimeMs,
+      birthtime: mtimeMs,
+    })) {
+      Object.assign(this, { [`${name}Ms`]: time, [name]: new Date(Math.round(time)) });
+    }
+  }
+}
+
+export class Dirent extends Typed {
+  constructor(name, kind, parentPath) {
+    super(kind);
+    Object.assign(this, { name, parentPath, path: parentPath });
+  }
+}
+
+/** The file type bits of a path; undefined if it is not there. */
+export function kindOf(absolute, follow = true) {
+  try {
+    return native.stat(absolute, follow)[0];
+  } catch {
+    return undefined;
+  }
+}
+
+function flagLetters(flags) {
+  if (typeof flags === "string") return flags;
+  const { O_APPEND, O_TRUNC, O_CREAT, O_EXCL, O_WRONLY, O_RDWR } = constants;
+  const base = flags & O_APPEND ? "a" : flags & (O_TRUNC | O_EXCL) ? "w" : flags & O_CREAT ? "a" : "r";
+  return base + (flags & O_EXCL ? "x" : "") + (flags & (O_WRONLY | O_RDWR) ? "+" : "");
+}
+
+/** Calls `action` with a descriptor: the one given, or a new one for the path. */
+function withDescriptor(file, flags, mode, action) {
+  if (typeof (file?.fd ?? file) === "number") return action(file.fd ?? file);
+  const fd = operations.open(file, flags, mode);
+  try {
+    return action(fd);
+  } finally {
+    operations.close(fd);
+  }
+}
+
+function readPiece(fd, length, position) {
+  return attempt("read", [], () =>
+    fd === 0 ? native.readInput(length, undefined) : native.read(fd, length, position),
+  );
+}
+
+const positionOf = (position) => ((position ?? -1) < 0 ? undefined : Number(position));
+const seconds = (time) => (time instanceof Date ? time / 1000 : Number(time));
+
+function stat(syscall, file, options) {
+  if (options?.throwIfNoEntry === false && !kindOf(path.resolve(nameOf(file)), syscall === "stat"))
+    return undefined;
+  return attempt(
+    syscall,
+    [file],
+    (absolute) => new Stats(native.stat(absolute, syscall === "stat"), absolute),
+  );
+}
+
+export function realPath(absolute, hops = 0) {
+  if (hops > 40) throw "ELOOP";
+  if (absolute === "/") return absolute;
+  const folder = realPath(path.dirname(absolute), hops);
+  const joined = path.join(folder, path.basename(absolute));
+  const isLink = native.stat(joined, false)[0] === constants.S_IFLNK;
+  return isLink ? realPath(path.resolve(folder, native.readLink(joined)), hops + 1) : joined;
+}
+
+function removeTree(absolute, kind) {
+  if (kind !== constants.S_IFDIR) return native.removeFile(absolute);
+  for (const [name, childKind] of native.readFolder(absolute)) removeTree(`${absolute}/${name}`, childKind);
+  native.removeFolder(absolute);
+}
+
+export const operations = {
+  open: (file, flags = "r", mode) =>
+    attempt("open", [file], (absolute) => {
+      if (STANDARD_STREAMS.includes(absolute)) return STANDARD_STREAMS.indexOf(absolute);
+      const setsMode = mode !== undefined && !kindOf(absolute);
+      const fd = native.open(absolute, flagLetters(flags));
+      if (setsMode) operations.chmod(absolute, mode);
+      opened.set(fd, absolute);
+      return fd;
+    }),
+  close: (fd) => attempt("close", [], () => (fd > 2 ? native.close(fd) : undefined)),
+
+  read(fd, buffer, ...rest) {
+    const {
+      offset = 0,
+      length = buffer.byteLength - offset,
+      position,
+    } = typeof rest[0] === "number"
+      ? { offset: rest[0], length: rest[1], position: rest[2] }
+      : (rest[0] ?? {});
+    const bytes = readPiece(fd, length, positionOf(position));
+    toBytes(buffer).set(bytes, offset);
+    return bytes.length;
+  },
+
+  write(fd, data, ...rest) {
+    const [offset, length, position] = typeof data === "string" ? [0, undefined, rest[0]] : rest;
+    const bytes = toBytes(data, rest[1])
+      .subarray(offset ?? 0)
+      .subarray(0, length ?? undefined);
+    attempt("write", [], () =>
+      fd <= 2 ? native.writeOutput(fd, bytes) : native.write(fd, bytes, positionOf(position)),
+    );
+    return bytes.length;
+  },
+
+  readFile(file, options) {
+    const bytes = withDescriptor(file, optionsOf(options).flag, undefined, (fd) => {
+      const pieces = [readPiece(fd, CHUNK)];
+      while (pieces.at(-1).length > 0) pieces.push(readPiece(fd, CHUNK));
+      return pieces.length <= 2 ? pieces[0] : Buffer.concat(pieces);
+    });
+    return fromBytes(bytes, optionsOf(options).encoding);
+  },
+
+  writeFile(file, data, options) {
+    const { encoding, flag = "w", mode } = optionsOf(options);
+    const bytes = toBytes(data, encoding);
+    withDescriptor(file, flag, mode, (fd) => operations.write(fd, bytes));
+  },
+  appendFile: (file, data, options) => operations.writeFile(file, data, { flag: "a", ...optionsOf(options) }),
+
+  stat: (file, options) => stat("stat", file, options),
+  lstat: (file, options) => stat("lstat", file, options),
+  fstat: (fd) =>
+    attempt(
+      "fstat",
+      [],
+      () =>
+        new Stats(fd > 2 ? native.statOpen(fd) : [constants.S_IFIFO, 0, 0, 0], opened.get(fd) ?? "/dev/null"),
+    ),
+  access: (file, wanted = 0) =>
+    attempt("access", [file], (absolute) => {
+      native.stat(absolute, true);
+      if (((native.mode(absolute) >> 6) & wanted) !== wanted) throw "EACCES";
+    }),
+  chmod: (file, mode) =>
+    attempt("chmod", [file], (absolute) => {
+      native.stat(absolute, true);
+      native.setMode(absolute, typeof mode === "string" ? parseInt(mode, 8) : mode);
+    }),
+  fchmod: (fd, mode) => operations.chmod(opened.get(fd), mode),
+  futimes: (fd, _, modified) => attempt("futime", [], () => native.setModified(fd, seconds(modified))),
+  utimes(file, accessed, modified) {
+    const flags = operations.stat(file).isDirectory() ? "r" : "r+";
+    withDescriptor(file, flags, undefined, (fd) => operations.futimes(fd, accessed, modified));
+  },
+  ftruncate: (fd, length = 0) => attempt("ftruncate", [], () => native.truncate(fd, length)),
+  truncate: (file, length) => withDescriptor(file, "r+", undefined, (fd) => operations.ftruncate(fd, length)),
+  // Every write has reached the host by the time it returns.
+  fsync: (fd) => void operations.fstat(fd),
+  fdatasync: (fd) => operations.fsync(fd),
+
+  readdir(folder, options) {
+    const { withFileTypes, recursive } = optionsOf(options);
+    const [found, pending] = [[], [""]];
+    for (const below of pending) {
+      const parent = below ? path.join(nameOf(folder), below) : nameOf(folder);
+      for (const [name, kind] of attempt("scandir", [parent], native.readFolder)) {
+        found.push(withFileTypes ? new Dirent(name, kind, parent) : path.join(below, name));
+        if (recursive && kind === constants.S_IFDIR) pending.push(path.join(below, name));
+      }
+    }
+    return found;
+  },
+
+  mkdir: (folder, options) =>
+    attempt("mkdir", [folder], (absolute) => {
+      const missing = options?.recursive && kindOf(absolute) === constants.S_IFDIR ? [] : [absolute];
+      while (options?.recursive && missing.length > 0 && !kindOf(path.dirname(missing[0])))
+        missing.unshift(path.dirname(missing[0]));
+      for (const each of missing) {
+        native.createFolder(each);
+        if (options?.mode) operations.chmod(each, options.mode);
+      }
+      return options?.recursive ? missing[0] : undefined;
+    }),
+
+  mkdtemp(prefix) {
+    const folder = nameOf(prefix) + native.random(3).toHex();
+    operations.mkdir(folder, { mode: 0o700 });
+    return folder;
+  },
+
+  rm(file, { force, recursive } = {}) {
+    const stats = stat("lstat", file, { throwIfNoEntry: !force });
+    if (stats?.isDirectory() && !recursive)
+      throw codedError("ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${file}`);
+    if (stats) attempt("rm", [file], (absolute) => removeTree(absolute, stats.mode & constants.S_IFMT));
+  },
+  rmdir: (folder, options) =>
+    options?.recursive ? operations.rm(folder, options) : attempt("rmdir", [folder], native.removeFolder),
+  unlink: (file) => attempt("unlink", [file], native.removeFile),
+  rename: (from, to) => attempt("rename", [from, to], native.rename),
+  readlink: (file) => attempt("readlink", [file], native.readLink),
+  realpath: (file) => attempt("realpath", [file], realPath),
+  symlink: unsupported("Creating links"),
+  link: unsupported("Creating links"),
+
+  copyFile(from, to, flags = 0) {
+    const bytes = attempt("copyfile", [from, to], (source) => native.readFile(source));
+    // A read-only grant hides the write bit of what is copied from it.
+    const mode = (operations.stat(from).mode & 0o777) | 0o200;
+    operations.writeFile(to, bytes, { flag: flags & constants.COPYFILE_EXCL ? "wx" : "w", mode });
+  },
+
+  cp(from, to, options = {}) {
+    [from, to] = [nameOf(from), nameOf(to)];
+    if (options.filter && !options.filter(from, to)) return;
+    if (`${path.resolve(to)}/`.startsWith(`${path.resolve(from)}/`))
+      throw codedError("ERR_FS_CP_EINVAL", `Cannot copy ${from} into itself`);
+    const isFolder = operations.stat(from).isDirectory();
+    if (isFolder && !options.recursive)
+      throw codedError("ERR_FS_EISDIR", `Recursive option is required to copy a directory: ${from}`);
+    operations.mkdir(isFolder ? to : path.dirname(to), { recursive: true });
+    if (isFolder)
+      for (const name of operations.readdir(from))
+        operations.cp(path.join(from, name), path.join(to, name), options);
+    else if (options.force !== false) operations.copyFile(from, to);
+    else if (options.errorOnExist || !kindOf(path.resolve(to)))
+      operations.copyFile(from, to, constants.COPYFILE_EXCL);
+  },
+};
+
+export function exists(file) {
+  try {
+    return Boolean(attempt("access", [file], (absolute) => absolute && kindOf(absolute)));
+  } catch {
+    return false;
+  }
+}

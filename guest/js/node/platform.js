@@ -1,0 +1,73 @@
+// The small modules that describe the machine, or stand for what a sandbox does not have.
+
+import { native, unsupported } from "./native.js";
+import { env, state } from "./process.js";
+
+const missing = (what, names) =>
+  Object.fromEntries(names.split(" ").map((name) => [name, unsupported(what)]));
+
+export const os = {
+  EOL: "\n",
+  devNull: "/dev/null",
+  constants: {
+    signals: {
+      SIGHUP: 1,
+      SIGINT: 2,
+      SIGQUIT: 3,
+      SIGABRT: 6,
+      SIGKILL: 9,
+      SIGUSR1: 10,
+      SIGUSR2: 12,
+      SIGPIPE: 13,
+      SIGTERM: 15,
+    },
+  },
+  homedir: () => env.HOME ?? "/",
+  tmpdir: () => env.TMPDIR ?? "/tmp",
+  hostname: () => "sandbox",
+  platform: () => "linux",
+  type: () => "Linux",
+  release: () => "0.0.0-skillcell",
+  version: () => "skillcell",
+  arch: () => "wasm32",
+  machine: () => "wasm32",
+  endianness: () => "LE",
+  availableParallelism: () => 1,
+  cpus: () => [{ model: "WebAssembly", speed: 0, times: {} }],
+  loadavg: () => [0, 0, 0],
+  networkInterfaces: () => ({}),
+  uptime: () => process.uptime(),
+  userInfo: () => ({ uid: 1000, gid: 1000, username: "sandbox", homedir: os.homedir(), shell: "/bin/bash" }),
+  ...missing("Reading the machine's memory size", "totalmem freemem"),
+};
+
+export const performance = {
+  now: () => native.now() - state.started,
+  get timeOrigin() {
+    return Date.now() - performance.now();
+  },
+};
+
+export const tty = { isatty: () => false, ...missing("A terminal", "ReadStream WriteStream") };
+
+const isIPv4 = (text) => /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/.test(text);
+const isIPv6 = (text) => /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`);
+export const net = {
+  ...{ isIPv4, isIPv6, isIP: (text) => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0) },
+  ...missing("A raw socket", "connect createConnection createServer Socket Server"),
+};
+
+export const tls = missing("A raw socket", "connect createServer TLSSocket");
+export const dns = { ...missing("DNS", "lookup resolve"), promises: missing("DNS", "lookup resolve") };
+export const worker_threads = {
+  isMainThread: true,
+  parentPort: null,
+  workerData: null,
+  threadId: 0,
+  ...missing("A thread", "Worker MessageChannel"),
+};
+
+export const vm = {
+  runInThisContext: (source, options) => native.evaluate(source, options?.filename ?? "evalmachine"),
+  ...missing("A second JavaScript context", "createContext runInContext runInNewContext Script"),
+};

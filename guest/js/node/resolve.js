@@ -1,0 +1,125 @@
+// Finds the file that a specifier means, by Node's rules for packages.
+//
+// As in tsx and Bun, for which many scripts are written, an import may leave out its extension,
+// or say `.js` for a `.ts` file.
+
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { constants, kindOf, realPath } from "./files.js";
+import { codedError, native } from "./native.js";
+
+const EXTENSIONS = ["", ".js", ".json", ".ts", ".mjs", ".cjs", ".mts"];
+const manifests = new Map();
+
+export function readText(file) {
+  const text = native.decodeUtf8(native.readFile(file));
+  return text[0] === "\ufeff" ? text.slice(1) : text;
+}
+
+/** Lists the folder: asking for a name above the grants would be reported as a denial. */
+function holds(folder, name) {
+  try {
+    return native.readFolder(folder).some(([other]) => other === name);
+  } catch {
+    return false;
+  }
+}
+
+function* ancestors(folder) {
+  for (; folder !== "/"; folder = path.dirname(folder)) yield folder;
+  yield folder;
+}
+
+function manifestOf(folder) {
+  if (!manifests.has(folder)) {
+    manifests.set(
+      folder,
+      holds(folder, "package.json") ? JSON.parse(readText(`${folder}/package.json`)) : undefined,
+    );
+  }
+  return manifests.get(folder);
+}
+
+function asFile(name) {
+  const candidates = [
+    ...EXTENSIONS.map((extension) => name + extension),
+    name.replace(/\.([cm]?)js$/, ".$1ts"),
+  ];
+  return candidates.find((candidate) => kindOf(candidate) === constants.S_IFREG);
+}
+
+function asFileOrFolder(name) {
+  const file = asFile(name);
+  if (file) return file;
+  const main = path.resolve(name, manifestOf(name)?.main ?? "index");
+  return asFile(main) ?? asFile(`${main}/index`) ?? asFile(`${name}/index`);
+}
+
+/** The first target whose conditions hold; null if the entry is blocked. */
+function chooseTarget(target, condition) {
+  if (typeof target === "string" || target === null) return target;
+  const applies = ([key]) => Array.isArray(target) || ["node", "default", condition].includes(key);
+  const choices = Object.entries(target).filter(applies);
+  return choices.map(([, choice]) => chooseTarget(choice, condition)).find((choice) => choice !== undefined);
+}
+
+/** Looks a subpath up in a package's `exports` or `imports`. */
+function mapSubpath(map, subpath, condition) {
+  if (Object.hasOwn(map, subpath)) return chooseTarget(map[subpath], condition);
+  const patterns = Object.keys(map).filter((key) => key.includes("*"));
+  for (const pattern of patterns.sort((a, b) => b.indexOf("*") - a.indexOf("*") || b.length - a.length)) {
+    const [before, after] = pattern.split("*");
+    if (subpath.startsWith(before) && subpath.endsWith(after)) {
+      return chooseTarget(map[pattern], condition)?.replaceAll(
+        "*",
+        subpath.slice(before.length, subpath.length - after.length),
+      );
+    }
+  }
+  return undefined;
+}
+
+function inPackage(root, subpath, condition) {
+  const exported = manifestOf(root)?.exports;
+  if (!exported) return asFileOrFolder(path.join(root, subpath));
+  const isMap = typeof exported === "object" && Object.keys(exported)[0]?.startsWith(".");
+  const target = mapSubpath(isMap ? exported : { ".": exported }, subpath, condition);
+  if (!target)
+    throw codedError(
+      "ERR_PACKAGE_PATH_NOT_EXPORTED",
+      `Package subpath '${subpath}' is not defined by "exports" in ${root}/package.json`,
+    );
+  return asFile(path.join(root, target));
+}
+
+function find(specifier, folder, condition) {
+  if (specifier.startsWith("file:")) return asFile(fileURLToPath(specifier));
+  if (/^(\.\.?(\/|$)|\/)/.test(specifier)) return asFileOrFolder(path.resolve(folder, specifier));
+  if (specifier.startsWith("#")) {
+    const scope = ancestors(folder).find(manifestOf);
+    const target = scope && mapSubpath(manifestOf(scope).imports ?? {}, specifier, condition);
+    return target && find(target, scope, condition);
+  }
+  const [name] = specifier.match(/^(@[^/]+\/)?[^/]*/);
+  for (const each of ancestors(folder).filter((ancestor) => holds(ancestor, "node_modules"))) {
+    const found = inPackage(
+      path.join(each, "node_modules", name),
+      `.${specifier.slice(name.length)}`,
+      condition,
+    );
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** `condition` is "import" or "require". */
+export function resolve(specifier, parent, condition) {
+  const found = find(specifier, path.dirname(parent), condition);
+  if (found) return realPath(found);
+  const isPackage = !/^([./#]|\w+:)/.test(specifier);
+  const advice = isPackage
+    ? "\nThis sandbox installs no npm packages: run `npm install` in the skill's folder first."
+    : "";
+  const code = condition === "import" ? "ERR_MODULE_NOT_FOUND" : "MODULE_NOT_FOUND";
+  throw codedError(code, `Cannot find module '${specifier}' from ${parent}${advice}`);
+}
