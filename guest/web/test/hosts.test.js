@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Catalog } from "skillcell";
+import { cases, evaluate, rootPath } from "./cases.js";
+import { openPage, PACKAGE, serveFolder, startWorker, temporaryFolder, writeFiles } from "./support.js";
+
+function skillcell(...args) {
+  const { stdout, error } = spawnSync(process.env.SKILLCELL ?? join(PACKAGE, "../../target/release/skillcell"), args, { encoding: "utf8" });
+  assert.ifError(error);
+  return stdout;
+}
+
+function throughRust(folder, item) {
+  const roots = item.roots.map((_, index) => rootPath(folder, item, index));
+  item.roots.forEach((files, index) => writeFiles(roots[index], files));
+  const filters = [...(item.strict ? ["--strict"] : []), ...(item.exclude ?? []).map((name) => `--exclude=${name}`)];
+  const named = roots.map((root) => `--skills=${root}`);
+  const listing = JSON.parse(skillcell("list", "--json", ...roots, ...filters));
+  listing.skills = listing.skills.map(({ allowed_tools, ...rest }) => Object.assign(rest, { allowedTools: allowed_tools }));
+  if (item.strict) return listing;
+  // The command's budget includes its final line break.
+  const budget = item.budget ? [`--budget=${item.budget + 1}`] : [];
+  const search = (query) => JSON.parse(skillcell("search", "--json", query, ...named, ...filters)).skills;
+  return {
+    ...listing,
+    prompts: ["xml", "list"].map((format) => skillcell("prompt", `--format=${format}`, ...budget, ...roots, ...filters).trimEnd()),
+    searches: (item.queries ?? []).map((query) => search(query).map(({ name, score }) => [name, Math.fround(score)])),
+    loaded: listing.skills.map(({ name }) => skillcell("show", name, ...named)),
+  };
+}
+
+test("every host gives the Rust host's results", async (t) => {
+  const folder = temporaryFolder(t);
+  const expected = cases.map((item) => throughRust(folder, item));
+  assert.deepEqual(expected.map(({ skills }) => skills.length), [11, 8, 2, 2, 29]);
+
+  await t.test("Node", () => assert.deepEqual(evaluate(Catalog, folder), expected));
+
+  await t.test("Chromium, with no bundler", async (inner) => {
+    const page = await openPage(inner);
+    await page.goto(`${await serveFolder(inner, PACKAGE)}/package.json`);
+    const results = await page.evaluate(async (root) => {
+      const [api, shared] = await Promise.all([import("/dist/browser.js"), import("/test/cases.js")]);
+      return shared.evaluate(api.Catalog, root);
+    }, folder);
+    assert.deepEqual(results, expected);
+  });
+
+  await t.test("workerd", async (inner) => {
+    const url = await startWorker(inner, join(PACKAGE, "test/cases-worker.js"));
+    assert.deepEqual(await (await fetch(url, { method: "POST", body: folder })).json(), expected);
+  });
+});

@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { openPage, PACKAGE, serveFolder, temporaryFolder, writeFiles } from "./support.js";
+
+test("the packed tarball works in an empty project", async (t) => {
+  const project = temporaryFolder(t);
+  const run = (program, ...args) => execFileSync(program, args, { cwd: project, encoding: "utf8" });
+  const [tarball] = JSON.parse(run("npm", "pack", PACKAGE, "--json", "--ignore-scripts"));
+  t.diagnostic(`${tarball.size} bytes gzipped`);
+  assert.ok(tarball.size < 200_000);
+
+  const sample = readFileSync(join(PACKAGE, "README.md"), "utf8").match(/```js\n(.*?)```/s)[1];
+  const printed = [...sample.matchAll(/\); \/\/ (.*)/g)].map((match) => match[1]);
+  writeFiles(project, {
+    "package.json": '{"type": "module"}',
+    "sample.js": sample,
+    "typed.ts": 'import { parseSkill } from "skillcell";\nexport const line: number | undefined = parseSkill("").diagnostics[0].line;\n',
+    "index.html": '<script type="module" src="./sample.js"></script>',
+  });
+  run("npm", "install", "--offline", "--no-audit", `./${tarball.filename}`);
+
+  await t.test("in Node", () => assert.deepEqual(run(process.execPath, "sample.js").trim().split("\n"), printed));
+
+  await t.test("with TypeScript", () => {
+    assert.equal(run(join(PACKAGE, "node_modules/.bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "typed.ts"), "");
+  });
+
+  await t.test("in a browser, through Vite", async (inner) => {
+    run(join(PACKAGE, "node_modules/.bin/vite"), "build");
+    const [page, lines] = [await openPage(inner), []];
+    page.on("console", (message) => message.type() === "log" && lines.push(message.text()));
+    const finished = page.waitForEvent("console", (message) => message.text() === printed.at(-1));
+    await page.goto(await serveFolder(inner, join(project, "dist")));
+    await finished;
+    assert.deepEqual(lines, printed);
+  });
+});
