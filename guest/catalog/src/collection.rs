@@ -5,7 +5,7 @@ use core::cell::OnceCell;
 
 use crate::in_memory::{File, Found, GuestCollection, Listing, Options, Root};
 use crate::order::sorted;
-use crate::search::Index;
+use crate::search::{self, Index};
 use crate::steps::{
     BundledFile, Candidate, Diagnostic, Document, Entry, GuestIndex, Instructions, Prompt, PromptFormat,
     Selection, Skill,
@@ -91,15 +91,17 @@ impl GuestCollection for Collection {
     }
 
     fn search(&self, query: String, limit: u32) -> Vec<Found> {
-        let visible: Vec<&Skill> = self.visible().collect();
-        let document = |skill: &&Skill| Document {
-            name: skill.name.clone(),
-            description: skill.description.clone(),
-            keywords: skill.keywords.clone(),
+        let visible: Vec<&Member> = self.visible().collect();
+        let document = |member: &&Member| Document {
+            name: member.skill.name.clone(),
+            description: member.skill.description.clone(),
+            keywords: search::keywords(self.source(member)).unwrap_or_default(),
         };
         let index = self.index.get_or_init(|| GuestIndex::new(visible.iter().map(document).collect()));
-        let hits =
-            index.search(query, limit).into_iter().map(|hit| (visible[hit.document as usize], hit.score));
+        let hits = index
+            .search(query, limit)
+            .into_iter()
+            .map(|hit| (&visible[hit.document as usize].skill, hit.score));
         hits.map(|(skill, score)| Found {
             name: skill.name.clone(),
             description: skill.description.clone(),
@@ -110,8 +112,7 @@ impl GuestCollection for Collection {
 
     fn load(&self, name: String) -> Result<Instructions, String> {
         let member = self.member(&name)?;
-        let source = &self.roots[member.root].files[member.file];
-        instructions::render(&source.content, &self.folder(member), &self.bundled(member))
+        instructions::render(self.source(member), &self.folder(member), &self.bundled(member))
     }
 
     fn read(&self, name: String, path: String) -> Result<Vec<u8>, String> {
@@ -133,16 +134,22 @@ impl GuestCollection for Collection {
 }
 
 impl Collection {
-    fn visible(&self) -> impl Iterator<Item = &Skill> {
-        self.members.iter().map(|member| &member.skill).filter(|skill| !skill.hidden)
+    fn visible(&self) -> impl Iterator<Item = &Member> {
+        self.members.iter().filter(|member| !member.skill.hidden)
+    }
+
+    fn source(&self, member: &Member) -> &[u8] {
+        &self.roots[member.root].files[member.file].content
     }
 
     fn member(&self, name: &str) -> Result<&Member, String> {
         match self.members.binary_search_by(|member| member.skill.name.as_str().cmp(name)) {
             Ok(index) => Ok(&self.members[index]),
-            Err(_) => {
-                Err(missing("no skill is called", name, &mut self.visible().map(|skill| skill.name.as_str())))
-            }
+            Err(_) => Err(missing(
+                "no skill is called",
+                name,
+                &mut self.visible().map(|member| member.skill.name.as_str()),
+            )),
         }
     }
 

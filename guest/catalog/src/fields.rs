@@ -13,9 +13,6 @@ use crate::{json, names, tree};
 pub(crate) const MAX_DESCRIPTION: usize = 1024;
 pub(crate) const MAX_COMPATIBILITY: usize = 500;
 const SPECIFIED: [&str; 6] = ["name", "description", "license", "compatibility", "metadata", "allowed-tools"];
-/// Fields that authors use to say when a skill applies.
-const SEARCHED: [&str; 4] = ["tags", "keywords", "triggers", "when-to-use"];
-const SEARCHED_BODY_BYTES: usize = 2000;
 
 pub(crate) fn parse(path: &str, folder: Option<&str>, content: &[u8], strict: bool) -> Parsed {
     let (text, undecodable) = match document::decode(content) {
@@ -59,7 +56,6 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
             .map(|field| allowed_tools(&field.value))
             .unwrap_or_default(),
         hidden: frontmatter.get("disable-model-invocation").is_some_and(is_set),
-        keywords: keywords(&frontmatter, document.body),
     })
 }
 
@@ -230,16 +226,4 @@ fn allowed_tools(value: &Value) -> Vec<String> {
         }
     };
     tools.into_iter().map(str::trim).filter(|tool| !tool.is_empty()).map(String::from).collect()
-}
-
-fn keywords(frontmatter: &Frontmatter, body: &str) -> String {
-    let mut keywords = String::from(&body[..body.floor_char_boundary(SEARCHED_BODY_BYTES)]);
-    for field in SEARCHED.iter().filter_map(|key| frontmatter.get(key)) {
-        let values = match &field.value {
-            Value::List(items) => items,
-            value => core::slice::from_ref(value),
-        };
-        keywords.extend(values.iter().filter_map(Value::as_text).flat_map(|text| ["\n", text]));
-    }
-    keywords
 }

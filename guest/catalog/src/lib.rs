@@ -86,6 +86,10 @@ impl steps::Guest for Component {
         normalize::normalize(&source)
     }
 
+    fn find_keywords(content: Vec<u8>) -> String {
+        search::keywords(&content).unwrap_or_default()
+    }
+
     fn locate(folder: String, path: String) -> Result<String, String> {
         paths::locate(&folder, &path)
     }

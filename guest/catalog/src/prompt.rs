@@ -7,7 +7,7 @@ use crate::text;
 
 const DEFAULT_BUDGET: usize = 64 << 10;
 /// Descriptions are cut to each of these lengths in turn, before any skill is left out.
-const DESCRIPTION_LIMITS: [usize; 5] = [usize::MAX, 1024, 500, 250, 120];
+const DESCRIPTION_LIMITS: [usize; 4] = [1024, 500, 250, 120];
 const LIST_HEADING: &str = "\n\nThese skills hold instructions for particular tasks. \
     Before you start a task that matches one, call load_skill with its name.\n\n";
 
@@ -15,7 +15,10 @@ pub(crate) fn render(entries: &[Entry], format: PromptFormat, budget: Option<u32
     let budget = budget.map_or(DEFAULT_BUDGET, |budget| budget as usize);
     let mut prompt = Prompt { text: String::new(), omitted: 0, shortened: 0 };
     if !entries.is_empty() {
-        for limit in DESCRIPTION_LIMITS {
+        let longest = entries.iter().map(|entry| entry.description.len()).max().unwrap_or_default();
+        for limit in
+            [usize::MAX].into_iter().chain(DESCRIPTION_LIMITS.into_iter().filter(|&limit| limit < longest))
+        {
             prompt = fill(entries, format, budget, limit);
             if prompt.omitted == 0 {
                 break;

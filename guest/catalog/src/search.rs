@@ -3,8 +3,10 @@
 use alloc::{string::String, vec, vec::Vec};
 
 use crate::order::sorted;
+use crate::problems::Problems;
 use crate::steps::{Document, GuestIndex, Hit};
-use crate::{names, text, words};
+use crate::yaml::Value;
+use crate::{document, frontmatter, names, text, words};
 
 /// How much one mention counts in the name, the description and the keywords.
 const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.3];
@@ -17,6 +19,10 @@ const SYNONYMS: &str = include_str!("synonyms.txt");
 /// What a synonym is worth beside the word itself.
 const SYNONYM_WEIGHT: f32 = 0.6;
 const MAX_QUERY_CHARACTERS: usize = 2000;
+/// Fields that authors use to say when a skill applies.
+const KEYWORD_FIELDS: [&str; 4] = ["tags", "keywords", "triggers", "when-to-use"];
+/// Reading further finds no more of the public skills.
+const KEYWORD_BODY_BYTES: usize = 2000;
 
 // A posting packs a term, a document and a field into one number, so that one sort builds the index.
 const FIELD_BITS: u32 = 2;
@@ -115,6 +121,21 @@ impl Index {
             scores[index] = best + 1.0;
         }
     }
+}
+
+pub(crate) fn keywords(content: &[u8]) -> Option<String> {
+    let text = document::decode(content).ok()?;
+    let document = document::split(&text).ok()?;
+    let frontmatter = frontmatter::read(&document, &mut Problems::new("", &text, false)).ok()?;
+    let mut keywords = String::from(&document.body[..document.body.floor_char_boundary(KEYWORD_BODY_BYTES)]);
+    for field in KEYWORD_FIELDS.iter().filter_map(|key| frontmatter.get(key)) {
+        let values = match &field.value {
+            Value::List(items) => items,
+            value => core::slice::from_ref(value),
+        };
+        keywords.extend(values.iter().filter_map(Value::as_text).flat_map(|text| ["\n", text]));
+    }
+    Some(keywords)
 }
 
 /// To within 0.01, for `x` of at least 1. `core` has no logarithm.

@@ -78,6 +78,9 @@ pub(crate) struct Reader {
 impl Reader {
     /// Parses `source`, whose first line is `first_line` of the file, `depth` levels down.
     pub(crate) fn read(&mut self, source: &str, first_line: usize, depth: usize) -> Result<Value, Failure> {
+        if let Some(fields) = simple_fields(source, first_line) {
+            return Ok(self.map(fields));
+        }
         // The parser would take a NUL for the end, and silently drop the rest.
         if let Some((before, _)) = source.split_once('\0') {
             let place = Place::line(first_line + before.matches('\n').count());
@@ -115,6 +118,34 @@ impl Reader {
         }
         Value::Map(kept)
     }
+}
+
+/// Most frontmatter is only lines of `key: plain text`, which this reads much faster than the
+/// parser does. None for anything that is not plainly that.
+fn simple_fields(source: &str, first_line: usize) -> Option<Vec<Field>> {
+    let field = |(line, text): (usize, &str)| {
+        let colon = text.bytes().position(|byte| !byte.is_ascii_lowercase() && byte != b'-')?;
+        let (key, value) = (&text[..colon], text[colon..].strip_prefix(": ")?);
+        let is_plain = |pair: &[u8]| pair[1] >= b' ' && pair != b": " && pair != b" #";
+        let is_simple = key.len() < 100
+            && key.starts_with(|c: char| c != '-')
+            && value.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && !value.ends_with([' ', ':'])
+            && value.is_ascii()
+            && value.as_bytes().windows(2).all(is_plain);
+        let (key_place, value_place) = (Place::line(line), Place { line, column: colon + 2 });
+        is_simple.then(|| Field {
+            key: key.into(),
+            value: Value::Plain(value.into()),
+            key_place,
+            value_place,
+        })
+    };
+    (first_line..)
+        .zip(source.lines())
+        .map(field)
+        .collect::<Option<Vec<_>>>()
+        .filter(|fields| !fields.is_empty())
 }
 
 struct Tree<'a> {

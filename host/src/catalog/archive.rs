@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
 use sha2::{Digest, Sha256};
@@ -97,8 +98,32 @@ impl Archive {
     }
 }
 
+/// An archive, as all the skills in it share it.
+pub(super) struct Packed {
+    pub(super) path: PathBuf,
+    folder: Mutex<Option<PathBuf>>,
+}
+
+impl Packed {
+    pub(super) fn new(path: &Path) -> Arc<Self> {
+        Arc::new(Self { path: path.to_owned(), folder: Mutex::new(None) })
+    }
+
+    pub(super) fn is_unpacked(&self) -> bool {
+        self.folder.lock().unwrap_or_else(PoisonError::into_inner).is_some()
+    }
+
+    /// The folder that holds its content. Clearing the cache makes it unpack again.
+    pub(super) fn unpack(&self, guest: &Guest) -> crate::Result<PathBuf> {
+        let mut known = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder =
+            known.take().filter(|folder| folder.is_dir()).map_or_else(|| unpack(&self.path, guest), Ok)?;
+        Ok(known.insert(folder).clone())
+    }
+}
+
 /// Unpacks an archive into the cache, once for each content, and gives the folder.
-pub(super) fn unpack(path: &Path, guest: &Guest) -> crate::Result<PathBuf> {
+fn unpack(path: &Path, guest: &Guest) -> crate::Result<PathBuf> {
     let unreadable = |cause| super::CatalogError::Unreadable { path: path.to_owned(), cause };
     let mut file = open_within_limit(path).map_err(unreadable)?;
     let cache = guest.runtime.cache();

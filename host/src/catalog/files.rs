@@ -2,12 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
-use rustix::fs::{FileType, Mode, OFlags};
+use cap_std::io_lifetimes::AsFilelike;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 
 use super::component::wit;
 
@@ -61,30 +62,43 @@ pub(super) fn is_escape(error: &io::Error) -> bool {
     error.kind() == io::ErrorKind::PermissionDenied && error.raw_os_error().is_none()
 }
 
-/// A freshly opened folder's entries, in order of name. `Dir::entries` would open it twice more.
-pub(super) fn entries(folder: &Dir) -> io::Result<Vec<(OsString, Kind)>> {
-    let mut entries = Vec::new();
-    for entry in rustix::fs::Dir::new(folder.as_fd().try_clone_to_owned()?)? {
-        let entry = entry?;
-        let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        let file_type = match entry.file_type() {
-            FileType::Unknown => FileType::from_raw_mode(
-                rustix::fs::statat(folder, name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW)?.st_mode,
-            ),
-            known => known,
-        };
-        let kind = match file_type {
-            FileType::RegularFile => Kind::File,
-            FileType::Directory => Kind::Folder,
-            FileType::Symlink => Kind::Link,
-            _ => Kind::Other,
-        };
-        if name != "." && name != ".." {
-            entries.push((name.to_owned(), kind));
+/// A folder and its entries. `Dir::entries` would open it twice more, which start-up would feel.
+pub(super) struct Listing {
+    stream: rustix::fs::Dir,
+    /// In order of name.
+    pub(super) entries: Vec<(OsString, Kind)>,
+}
+
+impl Listing {
+    /// `folder` must be freshly opened.
+    pub(super) fn new(folder: impl Into<OwnedFd>) -> io::Result<Self> {
+        let mut stream = rustix::fs::Dir::new(folder)?;
+        let mut entries = Vec::new();
+        while let Some(entry) = stream.read().transpose()? {
+            let name = OsStr::from_bytes(entry.file_name().to_bytes());
+            let file_type = match entry.file_type() {
+                FileType::Unknown => FileType::from_raw_mode(
+                    rustix::fs::statat(stream.fd()?, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode,
+                ),
+                known => known,
+            };
+            let kind = match file_type {
+                FileType::RegularFile => Kind::File,
+                FileType::Directory => Kind::Folder,
+                FileType::Symlink => Kind::Link,
+                _ => Kind::Other,
+            };
+            if name != "." && name != ".." {
+                entries.push((name.to_owned(), kind));
+            }
         }
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Ok(Self { stream, entries })
     }
-    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(entries)
+
+    pub(super) fn open_file(&self, name: &OsStr) -> io::Result<(File, u64)> {
+        open_file(&self.stream.fd()?.as_filelike_view::<Dir>(), name.as_ref())
+    }
 }
 
 impl wit::Conventions {
@@ -100,7 +114,8 @@ impl wit::Conventions {
 /// The readable files of the skill in `folder`, in order of path.
 pub(super) fn list(folder: &Dir, conventions: &wit::Conventions) -> io::Result<Vec<wit::BundledFile>> {
     let mut files = Vec::new();
-    let mut pending = std::collections::VecDeque::from([(String::new(), entries(folder)?)]);
+    let mut pending =
+        std::collections::VecDeque::from([(String::new(), Listing::new(folder.try_clone()?)?.entries)]);
     let mut allowance = MAX_LISTED_ENTRIES;
     while let Some((prefix, found)) = pending.pop_front() {
         for (name, kind) in found.iter().filter(|(name, _)| !conventions.ignores(name)).take(allowance) {
@@ -110,7 +125,7 @@ pub(super) fn list(folder: &Dir, conventions: &wit::Conventions) -> io::Result<V
             if *kind == Kind::Folder {
                 let child = folder
                     .open_with(&path, &reading(OFlags::DIRECTORY))
-                    .and_then(|child| entries(&Dir::from_std_file(child.into_std())));
+                    .and_then(|child| Ok(Listing::new(child)?.entries));
                 pending.extend(
                     child
                         .ok()

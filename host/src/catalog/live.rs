@@ -1,11 +1,11 @@
 //! A catalog that follows the disk.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak, mpsc};
 use std::time::{Duration, Instant};
 
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 use tokio::sync::watch;
 
 use super::{Catalog, blocking};
@@ -99,6 +99,9 @@ impl Shared {
 }
 
 fn follow(shared: &Weak<Shared>) {
+    // Calls come first. Elsewhere than on Linux this would slow the whole process.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
     std::thread::sleep(START_DELAY);
     let (sender, events) = mpsc::channel();
     let mut watches = Watches::new(sender.clone());
@@ -155,24 +158,27 @@ impl Watches {
         Self { watcher: watcher.inspect_err(warn_of_polling).ok(), watched: HashSet::new() }
     }
 
-    /// Returns whether any of `folders` was not being watched.
+    /// Returns whether any of `folders` has only now come to be watched.
     fn cover(&mut self, folders: &[PathBuf]) -> bool {
-        let mut added = false;
-        for folder in folders {
-            if let Some(watcher) = &mut self.watcher
-                && !self.watched.contains(folder)
-            {
-                self.watched.insert(folder.clone());
-                added = true;
-                if let Err(error @ notify::Error { kind: notify::ErrorKind::MaxFilesWatch, .. }) =
-                    watcher.watch(folder, RecursiveMode::NonRecursive)
-                {
-                    warn_of_polling(&error);
-                    self.watcher = None;
-                }
+        let Some(watcher) = &mut self.watcher else { return false };
+        let before = self.watched.len();
+        let new = folders.iter().filter(|folder| !self.watched.contains(*folder) && folder.is_dir());
+        let mut pending: Vec<PathOp> = new.map(PathOp::watch_non_recursive).collect();
+        self.watched.extend(pending.iter().map(|watch| watch.as_path().to_owned()));
+        while let Err(failure) = watcher.update_paths(pending) {
+            if matches!(failure.source.kind, notify::ErrorKind::MaxFilesWatch) {
+                warn_of_polling(&failure.source);
+                self.watcher = None;
+                break;
+            }
+            // The folder has gone, and is tried again in case it comes back.
+            self.watched.remove(failure.origin.as_ref().map_or(Path::new(""), PathOp::as_path));
+            pending = failure.remaining;
+            if pending.is_empty() {
+                break;
             }
         }
-        added
+        self.watched.len() > before
     }
 
     /// A folder that is put back under the same name needs a new watch, and so do those in it.

@@ -42,13 +42,18 @@ impl Catalog {
     }
 
     fn build_index(&self, skills: &[&Skill]) -> Result<(Instance, ResourceAny)> {
-        let document = |skill: &&Skill| wit::Document {
-            name: skill.name().to_owned(),
-            description: skill.description().to_owned(),
-            keywords: skill.keywords().to_owned(),
-        };
-        let documents: Vec<wit::Document> = skills.iter().map(document).collect();
         let mut instance = self.0.guest.instantiate()?;
+        let mut documents = Vec::with_capacity(skills.len());
+        for skill in skills {
+            // A file that has gone since the load can still be found by its description.
+            let source = skill.source().unwrap_or_default();
+            let keywords = instance.call(|steps, store| steps.call_find_keywords(store, &source))?;
+            documents.push(wit::Document {
+                name: skill.name().to_owned(),
+                description: skill.description().to_owned(),
+                keywords,
+            });
+        }
         let index = instance.call(|steps, store| steps.index().call_constructor(store, &documents))?;
         Ok((instance, index))
     }

@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::archive::Packed;
 use super::component::{Guest, wit};
-use super::{CatalogError, archive, files};
+use super::{CatalogError, files};
 use crate::Result;
 use crate::run::{Script, SkillHome};
 use crate::text::printable;
@@ -26,8 +27,6 @@ struct Inner {
     location: Location,
     /// The index of the root that it was found under.
     root: u32,
-    /// Where an archive was unpacked.
-    unpacked: Mutex<Option<PathBuf>>,
 }
 
 /// Every path in it is real, but for `file`, which lies in the archive.
@@ -39,7 +38,7 @@ pub(super) enum Location {
         linked_file: Option<PathBuf>,
     },
     Archive {
-        archive: PathBuf,
+        archive: Arc<Packed>,
         file: PathBuf,
     },
 }
@@ -56,7 +55,7 @@ pub struct Instructions {
 
 impl Skill {
     pub(super) fn new(guest: &Arc<Guest>, parsed: wit::Skill, location: Location, root: u32) -> Self {
-        Self(Arc::new(Inner { guest: Arc::clone(guest), parsed, location, root, unpacked: Mutex::new(None) }))
+        Self(Arc::new(Inner { guest: Arc::clone(guest), parsed, location, root }))
     }
 
     /// What it is addressed by: the frontmatter's name, its slug where that is not a valid name,
@@ -74,7 +73,7 @@ impl Skill {
     pub fn path(&self) -> &Path {
         match &self.0.location {
             Location::Folder { folder, .. } => folder,
-            Location::Archive { archive, .. } => archive,
+            Location::Archive { archive, .. } => &archive.path,
         }
     }
 
@@ -102,13 +101,9 @@ impl Skill {
         let Location::Archive { archive, file } = &self.0.location else {
             return Ok(self.path().to_owned());
         };
-        let mut unpacked = self.0.unpacked.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(folder) = unpacked.as_ref().filter(|folder| folder.is_dir()) {
-            return Ok(folder.clone());
-        }
-        let mut folder = archive::unpack(archive, &self.0.guest)?.join(file);
+        let mut folder = archive.unpack(&self.0.guest)?.join(file);
         folder.pop();
-        Ok(unpacked.insert(folder).clone())
+        Ok(folder)
     }
 
     /// Its instructions, as they are on disk now.
@@ -206,10 +201,9 @@ impl Skill {
 
     /// Its [`folder`](Self::folder), unless that would take unpacking.
     pub(crate) fn known_folder(&self) -> Option<PathBuf> {
-        if self.is_archived() {
-            self.0.unpacked.lock().unwrap_or_else(PoisonError::into_inner).clone()
-        } else {
-            Some(self.path().to_owned())
+        match &self.0.location {
+            Location::Archive { archive, .. } if !archive.is_unpacked() => None,
+            _ => self.folder().ok(),
         }
     }
 
@@ -253,10 +247,6 @@ impl Skill {
         self.0.root
     }
 
-    pub(super) fn keywords(&self) -> &str {
-        &self.0.parsed.keywords
-    }
-
     fn file_name(&self) -> &Path {
         match &self.0.location {
             Location::Folder { file_name, .. } => file_name.as_ref(),
@@ -264,7 +254,7 @@ impl Skill {
         }
     }
 
-    fn source(&self) -> Result<Vec<u8>> {
+    pub(super) fn source(&self) -> Result<Vec<u8>> {
         let path = match &self.0.location {
             Location::Folder { linked_file: Some(target), .. } => target.clone(),
             _ => self.folder()?.join(self.file_name()),

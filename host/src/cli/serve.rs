@@ -109,8 +109,9 @@ pub(super) async fn main(args: Args) -> Result<u8> {
     let policy = args.grants.policy()?;
     let general = policy.settings_for(Path::new(""));
     let mut builder = Runtime::builder().max_running(args.max_running).max_waiting(args.max_waiting);
-    if let Some(folder) = general.workspace.as_ref().filter(|_| args.transport != Transport::Stdio) {
-        // Clients must not see each other's files, so each gets a folder of its own in there.
+    // Each HTTP client, and each copy of a skill, gets a folder of its own in there.
+    let is_shared = args.transport != Transport::Stdio || args.tools == Layout::PerSkill;
+    if let Some(folder) = general.workspace.as_ref().filter(|_| is_shared) {
         builder = builder.workspaces_dir(folder);
     }
     let runtime = builder.build()?;

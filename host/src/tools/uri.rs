@@ -25,8 +25,9 @@ pub(crate) fn split(prefix: &str, uri: &str) -> Option<(String, String)> {
 
 pub(crate) fn mime_type(path: &str) -> Option<&'static str> {
     match path.rsplit_once('.')?.1 {
-        // The table has these as plain text, and as a video stream.
+        // The table does not have these as source text.
         "py" => Some("text/x-python"),
+        "sh" => Some("text/x-sh"),
         "ts" | "mts" => Some("text/typescript"),
         extension => mime_guess::from_ext(extension).first_raw(),
     }

@@ -6,12 +6,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::Dir;
-
 use super::Place;
-use crate::catalog::archive::{self, Archive};
+use crate::catalog::archive::{self, Archive, Packed};
 use crate::catalog::component::{Guest, Instance, Store, wit};
-use crate::catalog::files::{self, Kind};
+use crate::catalog::files::{self, Kind, Listing};
 use crate::catalog::skill::Location;
 use crate::catalog::{CatalogError, Diagnostic, Rule, Skill};
 
@@ -88,8 +86,8 @@ impl<'a> Visitor<'a> {
 
     fn folder(&mut self, place: &Place) -> io::Result<()> {
         let conventions = &self.guest.conventions;
-        let folder = files::open_folder(&place.real_path)?;
-        let mut entries = files::entries(&folder)?;
+        let mut folder = Listing::new(files::open_folder(&place.real_path)?)?;
+        let mut entries = std::mem::take(&mut folder.entries);
         if self.depth > 0 && conventions.is_environment(&entries) {
             return Ok(());
         }
@@ -153,9 +151,8 @@ impl<'a> Visitor<'a> {
         }
     }
 
-    fn skill_file(&mut self, place: &Place, folder: &Dir, name: &OsStr) -> io::Result<()> {
-        let content =
-            files::read_up_to(files::open_file(folder, name.as_ref())?, self.guest.skill_file_limit())?;
+    fn skill_file(&mut self, place: &Place, folder: &Listing, name: &OsStr) -> io::Result<()> {
+        let content = files::read_up_to(folder.open_file(name)?, self.guest.skill_file_limit())?;
         let location = Location::Folder {
             folder: place.real_path.clone(),
             file_name: name.to_owned(),
@@ -225,10 +222,11 @@ impl<'a> Visitor<'a> {
         }
         let levels = |&index: &u32| names[index as usize].matches('/').count() as u32;
         let shallowest = found.iter().map(levels).min().unwrap_or_default();
+        let packed = Packed::new(path);
         for index in &found {
             let inner = Path::new(&names[*index as usize]);
             let content = archive.read(archive.files[*index as usize].0, self.guest.skill_file_limit())?;
-            let location = Location::Archive { archive: path.clone(), file: inner.to_owned() };
+            let location = Location::Archive { archive: Arc::clone(&packed), file: inner.to_owned() };
             // An archive ranks just after the folders beside it, so that an unpacked copy wins.
             self.add(
                 &path.join(inner),

@@ -97,15 +97,18 @@ impl Guard {
             .is_some_and(|token| !bool::from(token.ct_eq(&Sha256::digest(presented))))
         {
             Some((StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`\n"))
-        } else if self.server.is_full()
-            && !headers.contains_key("mcp-session-id")
-            && request.uri().query().is_none()
-        {
+        } else if self.server.is_full() && opens_connection(request) {
             Some(BUSY)
         } else {
             None
         }
     }
+}
+
+/// A full server goes on serving the sessions that it has, and its metrics.
+fn opens_connection(request: &Request) -> bool {
+    let path = request.uri().path().trim_end_matches('/');
+    !request.headers().contains_key("mcp-session-id") && !["/messages", super::METRICS_PATH].contains(&path)
 }
 
 const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "the server is busy; try again\n");

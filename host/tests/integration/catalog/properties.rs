@@ -105,6 +105,39 @@ fn any_text_that_is_properly_quoted_comes_back_unchanged() {
     });
 }
 
+/// A comment is enough to take frontmatter off the component's short cut for simple lines.
+#[test]
+fn simple_lines_mean_what_the_yaml_parser_says() {
+    let pieces = [
+        "a", "b ", "1", ".", ":", "#", "-", ",", "'", "\"", "[", "}", "*", "&", "!", "%", "|", "\\", " ",
+        "\x7f", "e", "null",
+    ];
+    for_each_seed(|rng| {
+        let (plain, commented) = (Folder::new(), Folder::new());
+        for n in 0..PER_ROUND {
+            let (description, extra) = (format!("a{}", text(rng, &pieces)), text(rng, &pieces));
+            for (folder, comment) in [(&plain, ""), (&commented, "# comment\n")] {
+                folder.write(
+                    &format!("s{n}/SKILL.md"),
+                    skill(&format!("s{n}"), &description, &format!("extra: 1{extra}\n{comment}")),
+                );
+            }
+        }
+        let [plain, commented] = [load(&plain), load(&commented)].map(|catalog| {
+            let fields: Vec<_> = catalog.skills().iter().map(|skill| skill.frontmatter()).collect();
+            (
+                fields,
+                catalog
+                    .diagnostics()
+                    .iter()
+                    .map(|problem| (problem.rule, problem.position.clone()))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        assert_eq!(plain, commented);
+    });
+}
+
 #[test]
 fn any_file_is_loaded_or_reported_and_never_forges_an_entry() {
     let original = skill(

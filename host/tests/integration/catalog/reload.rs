@@ -4,7 +4,7 @@ use skillcell::catalog::LiveCatalog;
 use skillcell::{Catalog, Policy};
 
 use super::{load, names, skill};
-use crate::support::{Folder, block_on};
+use crate::support::{Folder, block_on, runtime};
 
 fn wait_until(live: &LiveCatalog, holds: impl Fn(&Catalog) -> bool) {
     let deadline = Instant::now() + Duration::from_secs(30);
@@ -36,6 +36,21 @@ fn a_reload_gives_a_new_catalog_and_does_not_disturb_a_run() {
     });
     assert_eq!(report.unwrap().stdout.text(), "done\n");
     assert_eq!((names(&old), names(&live.current())), (vec!["tides"], vec!["tides", "waves"]));
+}
+
+#[test]
+fn watching_survives_the_root_going_and_coming_back() {
+    let folder = Folder::new();
+    folder.skill("root/old", &[]);
+    let live = block_on(runtime().load([folder.path("root")])).unwrap().watch();
+    folder.skill("root/seen", &[]);
+    wait_until(&live, |catalog| catalog.get("seen").is_ok());
+    std::fs::rename(folder.path("root"), folder.path("moved")).unwrap();
+    std::thread::sleep(Duration::from_millis(500));
+    for name in ["new", "later"] {
+        folder.skill(&format!("root/{name}"), &[]);
+        wait_until(&live, |catalog| catalog.get(name).is_ok() && catalog.get("old").is_err());
+    }
 }
 
 #[test]
