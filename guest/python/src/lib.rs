@@ -9,6 +9,7 @@ extern crate alloc;
 mod cpython;
 mod host_module;
 mod libc;
+mod small_objects;
 mod values;
 
 use alloc::string::String;
@@ -34,6 +35,7 @@ impl Guest for Python {
         let failure: Option<String> =
             call(c"warm", (preload,)).unwrap_or_else(|Raised| Some("warm-up failed".into()));
         libc::forget_host();
+        small_objects::retire_pools();
         failure.map_or(Ok(()), Err)
     }
 
@@ -86,6 +88,7 @@ unsafe fn start() {
     // SAFETY: the caller has checked that this is the first call; every string ends in NUL.
     unsafe {
         libc::start_libraries();
+        small_objects::install();
         let config = c::PyInitConfig_Create();
         let mut status = c::PyInitConfig_AddModule(config, c"_host".as_ptr(), host_module::create);
         for (name, value) in numbers {

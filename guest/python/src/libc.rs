@@ -9,8 +9,11 @@ use core::ptr::null_mut;
 
 unsafe extern "C" {
     pub(crate) fn start_libraries();
-    fn malloc(size: usize) -> *mut u8;
-    fn free(pointer: *mut u8);
+    pub(crate) fn malloc(size: usize) -> *mut u8;
+    pub(crate) fn calloc(count: usize, size: usize) -> *mut u8;
+    pub(crate) fn realloc(pointer: *mut u8, size: usize) -> *mut u8;
+    pub(crate) fn aligned_alloc(alignment: usize, size: usize) -> *mut u8;
+    pub(crate) fn free(pointer: *mut u8);
     fn gmtime_r(time: *const i64, result: *mut BrokenDownTime) -> *mut BrokenDownTime;
     fn __real_write(descriptor: c_int, bytes: *const u8, length: usize) -> isize;
     fn __real_stat(path: *const c_char, status: *mut FileStatus) -> c_int;

@@ -77,7 +77,7 @@ impl Engines {
             .consume_fuel(true)
             .max_wasm_stack(WASM_STACK)
             .async_stack_size(WASM_STACK + HOST_STACK)
-            .with_host_memory(Arc::new(memory::Allocator))
+            .with_host_memory(Arc::new(memory::Allocator::default()))
             .memory_init_cow(false)
             .memory_may_move(false)
             .wasm_memory64(false)
