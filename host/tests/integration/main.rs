@@ -1,11 +1,12 @@
 //! Every integration test, in one binary, because each extra one links wasmtime again.
 
 mod catalog;
-mod guards;
-mod mcp;
-mod running;
 mod differential;
+mod guards;
 #[cfg(feature = "js")]
 mod javascript;
+mod manual;
+mod mcp;
+mod running;
 mod shell;
 mod support;
