@@ -119,6 +119,8 @@ impl Engines {
     fn embedded(&self, artifact: &Artifact, announce: impl FnOnce()) -> Result<Component> {
         self.compiled(&format!("engines/{}-{}", artifact.name, artifact.digest), || {
             announce();
+            // Earlier versions' engines would otherwise stay for ever.
+            self.cache.trim("engines", 512 << 20);
             artifact.bytes()
         })
     }

@@ -55,8 +55,8 @@ pub(super) fn mounts(
     let reads = settings.allow_read.iter().map(|path| (path, Access::Read));
     for (given, access) in reads.chain(settings.allow_write.iter().map(|path| (path, Access::Write))) {
         let path = real_path(given);
+        refuse_what_no_grant_opens(runtime, &path, access)?;
         if access == Access::Write {
-            refuse_cache(runtime, &path)?;
             std::fs::create_dir_all(path.parent().unwrap_or(&path)).doing("create the folder of", given)?;
         }
         let verb = if access == Access::Read { "grant reading" } else { "grant writing to" };
@@ -70,7 +70,7 @@ pub(super) fn mounts(
 
 pub(super) fn mount_workspace(runtime: &Runtime, mounts: &mut Mounts, workspace: &Workspace) -> Result<()> {
     let path = workspace.path();
-    refuse_cache(runtime, path)?;
+    refuse_what_no_grant_opens(runtime, path, Access::Write)?;
     if path.exists() {
         mounts.grant(path, Access::Write).doing("open the workspace", path)
     } else {
@@ -84,14 +84,16 @@ pub(super) fn protected(runtime: &Runtime, policy_files: Vec<PathBuf>) -> Protec
     Protected { cache, skill_roots: runtime.skill_roots(), policy_files, ..Default::default() }
 }
 
-fn refuse_cache(runtime: &Runtime, path: &Path) -> Result<()> {
-    if path.starts_with(runtime.cache_dir()) {
-        let path = path.display();
-        return Err(Error::Policy(format!(
-            "{path} is in skillcell's cache, which no script may write to; choose another folder"
-        )));
-    }
-    Ok(())
+fn refuse_what_no_grant_opens(runtime: &Runtime, path: &Path, access: Access) -> Result<()> {
+    let reason =
+        if path.starts_with("/proc") || path.starts_with("/sys") || Path::new("/dev").starts_with(path) {
+            "would show a script this process's memory and secrets, or the machine's devices"
+        } else if access == Access::Write && path.starts_with(runtime.cache_dir()) {
+            "is in skillcell's cache, which no script may write to"
+        } else {
+            return Ok(());
+        };
+    Err(Error::Policy(format!("{} {reason}; grant another folder", path.display())))
 }
 
 /// Later sources win: our defaults, the caller, the policy, and the placeholders for secrets.

@@ -52,6 +52,8 @@ struct Finder<'a> {
     /// A file, and whether it is loaded as soon as the script starts.
     pending: Vec<(PathBuf, bool)>,
     all_files: Option<Vec<PathBuf>>,
+    /// If so, a module may lie anywhere in the skill.
+    edits_search_path: bool,
     needs: Needs,
 }
 
@@ -79,6 +81,7 @@ impl Needs {
             seen,
             pending: Vec::new(),
             all_files: None,
+            edits_search_path: false,
             needs: Self::default(),
         };
         if let Program::Engine(language) = entry.program
@@ -121,6 +124,7 @@ impl Finder<'_> {
         }
         let source = self.script.runtime.interpreters().inspect(language, path, text)?;
         let analysis = &source.analysis;
+        self.edits_search_path |= source.text.windows(8).any(|bytes| bytes == b"sys.path");
         let imports = analysis.imports.iter().map(|name| (name, eager));
         for (name, eager) in imports.chain(analysis.lazy_imports.iter().map(|name| (name, false))) {
             match language {
@@ -188,9 +192,9 @@ impl Finder<'_> {
                 || (!is_known && self.is(&folder, Kind::Folder))
         };
         let base = bases.into_iter().find(provides).map(Path::to_owned);
-        if let Some(mut module) =
-            base.or_else(|| if is_known || name != absolute { None } else { self.search_for_module(top) })
-        {
+        if let Some(mut module) = base.or_else(|| {
+            if !self.edits_search_path || name != absolute { None } else { self.search_for_module(top) }
+        }) {
             for part in absolute.split('.') {
                 module.push(part);
                 self.pending

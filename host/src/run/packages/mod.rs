@@ -41,10 +41,10 @@ pub(super) struct Provision {
 impl Provision {
     pub(super) fn for_run(script: &Script, settings: &Settings, needs: &Needs) -> Result<Self> {
         let selection = Selection::new(settings, needs)?;
-        let offline = settings.offline.unwrap_or_default();
         let mut notes = Vec::from_iter(selection.refusal.clone());
-        let pack = selection
-            .install(&mut notes, |requirements| cached_pack(&script.runtime, requirements, offline))?;
+        let pack = selection.install(script.runtime.cache(), &mut notes, |requirements| {
+            cached_pack(&script.runtime, requirements, selection.is_offline)
+        })?;
         let mut packages = PackageSet { pack, interpreter: None };
         let preload: Vec<_> = needs.preload.iter().cloned().collect();
         if !preload.is_empty() {
@@ -64,7 +64,7 @@ impl Provision {
         let selection = Selection::new(settings, needs)?;
         let mut notes = Vec::from_iter(selection.refusal.clone());
         let cache = script.runtime.cache();
-        *folder = selection.install(&mut notes, |requirements| {
+        *folder = selection.install(script.runtime.cache(), &mut notes, |requirements| {
             let key = digest(
                 requirements.iter().map(String::as_bytes).chain([python
                     .program
@@ -74,7 +74,7 @@ impl Provision {
             );
             let folder = cache.root().join("native-packages").join(key);
             cache.publish_dir(&folder, |partial| {
-                announce(&script.runtime, requirements, settings.offline.unwrap_or_default())?;
+                announce(&script.runtime, requirements, selection.is_offline)?;
                 installer::install(requirements, Target::Host(&python.launcher), partial)
             })?;
             Ok(folder)

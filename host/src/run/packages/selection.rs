@@ -2,10 +2,17 @@
 
 use super::declared::{Requirement, refusal};
 use super::known;
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::policy::Settings;
 use crate::run::needs::Needs;
+use crate::text::digest;
 use std::collections::BTreeSet;
+use std::fs;
+use std::time::Duration;
+
+/// How long optional packages that failed to install are not tried again.
+const RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
 
 pub(in crate::run) struct Selection {
     /// The script cannot start without these.
@@ -18,6 +25,7 @@ pub(in crate::run) struct Selection {
     pub unknown: BTreeSet<String>,
     /// A declaration that was refused, where the script may do without it.
     pub refusal: Option<String>,
+    pub is_offline: bool,
 }
 
 impl Selection {
@@ -40,6 +48,7 @@ impl Selection {
             native: needs.absent.clone(),
             unknown: BTreeSet::new(),
             refusal: declared.refusal.clone(),
+            is_offline: settings.offline == Some(true),
         };
 
         let named = |name: &str| -> Vec<Requirement> {
@@ -97,14 +106,26 @@ impl Selection {
     /// Installs everything, or failing that what is required. `None` if there is nothing to install.
     pub(super) fn install<T>(
         &self,
+        cache: &Cache,
         notes: &mut Vec<String>,
         install: impl Fn(&[String]) -> Result<T>,
     ) -> Result<Option<T>> {
         if !self.optional.is_empty() {
-            match install(&self.requirements()) {
-                Ok(installed) => return Ok(Some(installed)),
-                Err(Error::Packages(reason)) => notes.push(reason),
-                Err(error) => return Err(error),
+            let all = self.requirements();
+            let marker = cache.root().join("packages").join(digest(&all)).with_extension("failed");
+            let age = fs::metadata(&marker).and_then(|file| file.modified()).map(|time| time.elapsed());
+            let earlier =
+                matches!(age, Ok(Ok(age)) if age < RETRY_AFTER).then(|| fs::read_to_string(&marker).ok());
+            match earlier.flatten().ok_or_else(|| install(&all)) {
+                Ok(reason) => notes.push(reason),
+                Err(Ok(installed)) => return Ok(Some(installed)),
+                Err(Err(Error::Packages(reason))) => {
+                    if !self.is_offline {
+                        drop(fs::write(marker, &reason));
+                    }
+                    notes.push(reason);
+                }
+                Err(Err(error)) => return Err(error),
             }
         }
         let required: Vec<_> = self.required.iter().map(ToString::to_string).collect();

@@ -1,10 +1,12 @@
 //! What stays read-only inside a writable grant, because another program would later obey it.
 
 use super::mounts::{Access, Mount, Mounts};
+use crate::policy::real_path;
 use std::collections::BTreeSet;
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 /// Protected at any depth: version control, agents' and editors' configuration, shells' start-up.
 const NAMES: [&str; 21] = [
@@ -31,14 +33,33 @@ const NAMES: [&str; 21] = [
     ".zshrc",
 ];
 
+/// What this process, or the user's shell, runs outside any sandbox. An active virtual environment
+/// inside the workspace would otherwise take over the next package installation.
+static HOST_PROGRAMS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let mut paths: Vec<_> = env::current_exe().into_iter().collect();
+    for folder in
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+    {
+        let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
+        paths.extend(
+            prefix.into_iter().flat_map(|prefix| ["lib", "pyvenv.cfg"].map(|name| prefix.join(name))),
+        );
+        paths.push(folder);
+    }
+    let settings = [".config/pip", ".config/uv", ".pip", ".pyenv", "uv.toml"];
+    paths.extend(env::home_dir().into_iter().flat_map(|home| settings.map(|name| home.join(name))));
+    let real: BTreeSet<_> = paths.iter().map(|path| real_path(path)).chain(paths.iter().cloned()).collect();
+    real.into_iter().collect()
+});
+
 #[derive(Default)]
 pub(crate) struct Protected {
     /// No grant opens it.
     pub cache: Option<PathBuf>,
     pub skill_roots: Arc<BTreeSet<PathBuf>>,
     pub policy_files: Vec<PathBuf>,
-    /// Where protected names at the top of a grant lead, if they are links.
-    pub link_targets: OnceLock<Vec<PathBuf>>,
+    /// The listed paths that bear on some writable grant, worked out at the first write.
+    pub relevant: OnceLock<Vec<PathBuf>>,
 }
 
 pub(super) enum Refusal {
@@ -71,16 +92,16 @@ impl Protected {
     }
 
     pub(super) fn paths<'a>(&'a self, mounts: &'a Mounts) -> impl Iterator<Item = &'a Path> {
-        let link_targets = self.link_targets.get_or_init(|| {
-            names_at_the_top(mounts)
-                .filter_map(|path| {
-                    Some(crate::policy::real_path(&path.parent()?.join(path.read_link().ok()?)))
-                })
-                .collect()
+        let relevant = self.relevant.get_or_init(|| {
+            let link_target = |path: PathBuf| Some(real_path(&path.parent()?.join(path.read_link().ok()?)));
+            let link_targets: Vec<_> = names_at_the_top(mounts).filter_map(link_target).collect();
+            let with =
+                |access| mounts.iter().filter(move |mount| mount.access == access).map(|mount| &mount.at);
+            let listed = self.skill_roots.iter().chain(&self.policy_files).chain(&*HOST_PROGRAMS);
+            let all = listed.chain(&link_targets).chain(with(Access::Read));
+            all.filter(|path| with(Access::Write).any(|grant| lies_in(path, grant))).cloned().collect()
         });
-        let read_only = mounts.iter().filter(|mount| mount.access == Access::Read).map(|mount| &mount.at);
-        let listed = self.skill_roots.iter().chain(&self.policy_files).chain(link_targets);
-        listed.chain(read_only).map(PathBuf::as_path)
+        relevant.iter().map(PathBuf::as_path)
     }
 }
 

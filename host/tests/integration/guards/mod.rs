@@ -9,7 +9,7 @@ mod protected;
 mod soak;
 mod wasm_programs;
 
-use crate::support::{Folder, block_on, runtime};
+use crate::support::{Folder, block_on, given, runtime};
 use skillcell::report::DenialKind;
 use skillcell::{Policy, Report, Script};
 use std::path::{Path, PathBuf};
@@ -105,9 +105,7 @@ fn has_jail() -> bool {
 }
 
 fn probe() -> PathBuf {
-    // A copy of the tests can be run by a user who cannot see the repository.
-    let given = std::env::var_os("SKILLCELL_TEST_PROBE");
-    given.map_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/probe"), Into::into)
+    given("SKILLCELL_TEST_PROBE", Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/probe"))
 }
 
 /// Copies the probe, for a test that attacks the skill itself.

@@ -1,5 +1,5 @@
-use super::{Tier, hints, text};
-use crate::support::{Folder, block_on, cache_dir, runtime};
+use super::{Tier, hints, probe, text};
+use crate::support::{Folder, block_on, cache_dir, runtime, skillcell};
 use skillcell::report::DenialKind;
 use skillcell::{Error, Policy};
 use std::fs;
@@ -117,5 +117,33 @@ fn nothing_opens_the_cache() {
     {
         let refusal = block_on(Tier::Direct("py").script(&policy, &["exit", "0"]).run()).unwrap_err();
         assert!(matches!(&refusal, Error::Policy(reason) if reason.contains("cache")), "{refusal}");
+    }
+}
+
+#[test]
+fn an_active_virtual_environment_stays_read_only() {
+    let folder = Folder::new();
+    folder.write("env/lib/site-packages/a.py", "");
+    folder.write("env/bin/python3", "");
+    for (file, code) in [("env/bin/uv", 1), ("env/lib/site-packages/a.pth", 1), ("env/notes", 0)] {
+        let mut command = skillcell();
+        command.env("PATH", folder.path("env/bin")).args([
+            "run",
+            "--workspace",
+            text(folder.root()),
+            text(&probe()),
+        ]);
+        assert_eq!(
+            command.args(["probe.py", "--", "write", file]).output().unwrap().status.code(),
+            Some(code)
+        );
+    }
+}
+
+#[test]
+fn the_hosts_memory_cannot_be_granted() {
+    for path in ["/", "/proc", "/proc/self/environ", "/dev"] {
+        let script = Tier::Direct("py").script(&Policy::default().allow_read(path), &["exit", "0"]);
+        assert!(matches!(block_on(script.run()), Err(Error::Policy(_))), "{path}");
     }
 }
