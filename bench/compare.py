@@ -22,7 +22,9 @@ from pathlib import Path
 from harness import SCRIPTS, Client, Command, medians, milliseconds, run, write_skills
 
 PEERS = {"skillz": ["skillz==0.1.3"], "aimu": ["aimu==0.38.0"], "native": ["pypdf", "openpyxl"]}
-AIMU_SERVER = "import sys, aimu.skills as s; s.build_skills_server(s.SkillManager([sys.argv[1]])).run(show_banner=False)"
+AIMU_SERVER = (
+    "import sys, aimu.skills as s; s.build_skills_server(s.SkillManager([sys.argv[1]])).run(show_banner=False)"
+)
 TEXT = ["--text", "one two three"]
 COUNTED = "3 words"
 
@@ -55,7 +57,11 @@ class Bench:
 
     def script_call(self) -> Iterator[Row]:
         commands = self.servers(write_skills(self.folder / "ten", 10))
-        with Client(commands["skillcell"]) as ours, Client(commands["skillz"]) as skillz, Client(commands["AIMU"]) as aimu:
+        with (
+            Client(commands["skillcell"]) as ours,
+            Client(commands["skillz"]) as skillz,
+            Client(commands["AIMU"]) as aimu,
+        ):
             payload = {"task": "count", "script": "scripts/words.py", "script_payload": {"args": TEXT}}
             mine, *theirs = medians(
                 self.over_mcp(ours, "words.py", TEXT, COUNTED),
@@ -80,11 +86,20 @@ class Bench:
                 return [(time.perf_counter() - started) * 1000, client.memory_mib(), *medians(load, rounds=1, calls=50)]
 
         def typical(name: str, command: Command) -> list[float]:
-            return [statistics.median(column) for column in zip(*(measure(name, command) for _ in range(5)), strict=True)]
+            return [
+                statistics.median(column) for column in zip(*(measure(name, command) for _ in range(5)), strict=True)
+            ]
 
-        figures = {name: typical(name, command) for name, command in self.servers(write_skills(self.folder / "1k", 1000)).items()}
+        figures = {
+            name: typical(name, command)
+            for name, command in self.servers(write_skills(self.folder / "1k", 1000)).items()
+        }
         mine = figures.pop("skillcell")
-        works = ["Start with 1,000 skills, to the first loaded, ms", "Idle memory with 1,000 skills, MiB", "Load a skill, ms"]
+        works = [
+            "Start with 1,000 skills, to the first loaded, ms",
+            "Idle memory with 1,000 skills, MiB",
+            "Load a skill, ms",
+        ]
         for index, work in enumerate(works):
             for peer, theirs in figures.items():
                 yield work, mine[index], peer, theirs[index]
@@ -101,8 +116,11 @@ class Bench:
             ("JavaScript script", "node", "words.js", TEXT, COUNTED),
         ]
         with Client(self.servers(self.root)["skillcell"]) as client:
-            for work, interpreter, *call in cases:
-                served, process, native = medians(self.over_mcp(client, *call), self.as_process(*call), self.natively(interpreter, *call))  # type: ignore[arg-type]
+            for work, interpreter, script, args, expected in cases:
+                call = (script, args, expected)
+                served, process, native = medians(
+                    self.over_mcp(client, *call), self.as_process(*call), self.natively(interpreter, *call)
+                )
                 yield f"{work} over MCP, ms", served, Path(interpreter).name, native
                 yield f"{work}, whole `skillcell run`, ms", process, Path(interpreter).name, native
 
@@ -113,9 +131,11 @@ class Bench:
             yield f"CPU-bound Python ({kind}), ms", mine, Path(sys.executable).name, native
 
     def jail(self) -> Iterator[Row]:
-        call = ("nothing.sh", [], "ok")
+        call = ("nothing.sh", TEXT, "ok")
         with Client([*self.servers(self.root)["skillcell"], "--native"]) as client:
-            served, process, bare = medians(self.over_mcp(client, *call), self.as_process(*call, "--native"), self.natively("bash", *call))
+            served, process, bare = medians(
+                self.over_mcp(client, *call), self.as_process(*call, "--native"), self.natively("bash", *call)
+            )
         yield "Empty script in the jail over MCP, ms", served, "bare bash", bare
         yield "Empty script in the jail, whole `skillcell run`, ms", process, "bare bash", bare
 

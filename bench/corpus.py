@@ -26,16 +26,18 @@ REASONS = {
     NATIVE: r"use --native",
     "declares packages that cannot be installed": r"cannot install|no URL, path or installer option",
     "imports a Python module that nothing declares": r"ModuleNotFoundError|name its distribution",
-    "imports an npm package that it does not bundle": r"Cannot find (package|module) '[^./]|ERR_MODULE_NOT_FOUND.*package",
-    "is a module, or loads a file outside its skill": r"attempted relative import|Cannot find module|ERR_MODULE_NOT_FOUND|ImportError",
+    "imports an npm package that it does not bundle": r"Cannot find (package|module) '[^./]",
+    "is a module, or loads a file outside its skill": r"Cannot find module|ERR_MODULE_NOT_FOUND|ImportError",
     "has a syntax error": r"SyntaxError|IndentationError|syntax error",
-    "meets a gap in an engine": r"not (available|supported|implemented)|NotImplementedError|the script crashed|has no attribute|is not a function|is not defined",
+    "meets a gap in an engine": (
+        r"not (supported|implemented)|NotImplementedError|crashed|has no attribute|not a function|is not defined"
+    ),
 }
 
 
 def classify(code: int, stdout: str, stderr: str) -> str:
     """A script has started if it ends by its own logic: usage, or a complaint about its input."""
-    report = json.loads(stdout) if stdout else {"stderr": {"content": ""}, "notes": [], "denied": []}
+    report: Any = json.loads(stdout) if stdout else {"stderr": {"content": ""}, "notes": [], "denied": []}
     if code == 0:
         return STARTS
     messages = "\n".join([stderr, report["stderr"]["content"][-2000:], *report["notes"]])
@@ -49,9 +51,25 @@ def classify(code: int, stdout: str, stderr: str) -> str:
 
 def attempt(skillcell: str, skill: str, script: str, *options: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as workspace:
-        command = [skillcell, "run", "--json", "--timeout=10", "--workspace", workspace, *options, skill, script, "--", "--help"]
+        command = [
+            skillcell,
+            "run",
+            "--json",
+            "--timeout=10",
+            "--workspace",
+            workspace,
+            *options,
+            skill,
+            script,
+            "--",
+            "--help",
+        ]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    return {"result": classify(done.returncode, done.stdout, done.stderr), "stdout": done.stdout[:6000], "stderr": done.stderr}
+    return {
+        "result": classify(done.returncode, done.stdout, done.stderr),
+        "stdout": done.stdout[:6000],
+        "stderr": done.stderr,
+    }
 
 
 def skill_folders(folder: Path) -> list[str]:
@@ -93,13 +111,15 @@ def main() -> None:
         print(f"| {result} | {' | '.join(str(counts[result, engine]) for engine in engines)} | {total} |")
     started = sum(row["result"] == STARTS for row in rows)
     possible = sum(row["result"] not in (NATIVE, PROGRAM) for row in rows)
-    print(f"\n{started} of {len(rows)} start; {started / possible:.1%} of the {possible} that need no native package or program.")
+    print(f"\n{started} of {len(rows)} start: {started / possible:.1%} of the {possible} that need nothing native.")
     right = sum(map(is_predicted, rows))
     print(f"`check` was right about {right}, or {right / len(rows):.1%}.")
     if args.native:
         jailed = collections.Counter(row["jailed"]["result"] for row in rows if "jailed" in row)
         either, installed = started + jailed[STARTS], len(rows) - jailed[PROGRAM]
-        print(f"{either} start in either tier; {either / installed:.1%} of the {installed} whose programs are installed.")
+        print(
+            f"{either} start in either tier; {either / installed:.1%} of the {installed} whose programs are installed."
+        )
         print("".join(f"- in the jail, {count}: {result}\n" for result, count in jailed.most_common()))
 
 

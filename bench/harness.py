@@ -20,7 +20,9 @@ class Client:
 
     def __init__(self, command: Command) -> None:
         env = {**os.environ, "FASTMCP_CHECK_FOR_UPDATES": "off"}
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
+        )
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
         self.ask("initialize", hello)
         self.send({"method": "notifications/initialized"})
@@ -78,12 +80,16 @@ def medians(*works: Callable[[], object], rounds: int = 5, calls: int = 10) -> l
 
 def write_skills(root: Path, count: int, scripts: Sequence[str] = ("words.py",)) -> Path:
     """Skills `report-0` and so on, each with 2 KB of instructions and these of our scripts."""
-    steps = "".join(f"{step}. Read part {step} of the report, and write down what stands out in it.\n" for step in range(30))
+    steps = "".join(
+        f"{step}. Read part {step} of the report, and write down what stands out in it.\n" for step in range(30)
+    )
     for number in range(count):
         folder = root / f"report-{number}"
         (folder / "scripts").mkdir(parents=True)
         description = f"Summarises reports of kind {number}. Use when someone asks what a kind {number} report says."
-        (folder / "SKILL.md").write_text(f"---\nname: {folder.name}\ndescription: {description}\n---\n# Steps\n\n{steps}")
+        (folder / "SKILL.md").write_text(
+            f"---\nname: {folder.name}\ndescription: {description}\n---\n# Steps\n\n{steps}"
+        )
         for name in scripts:
             shutil.copy(SCRIPTS / name, folder / "scripts")
     return root

@@ -56,7 +56,9 @@ class Imports:
                     self.add(module, eager)
                 # Each name may be a submodule.
                 for alias in node.names:
-                    self.add(f"{module}.{alias.name}" if node.module else module + alias.name, eager and not node.module)
+                    self.add(
+                        f"{module}.{alias.name}" if node.module else module + alias.name, eager and not node.module
+                    )
             elif isinstance(node, ast.Try):
                 self.read(node.body, eager and all(map(_gives_up, node.handlers)))
                 self.read([*node.handlers, *node.orelse, *node.finalbody], eager=False)

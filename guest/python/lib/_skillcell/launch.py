@@ -43,7 +43,7 @@ def compile_source(source: bytes, path: str) -> CodeType:
     if bytecode is None:
         return compile(source, path, "exec", dont_inherit=True)
     code: CodeType = marshal.loads(bytecode)
-    _imp._fix_co_filename(code, path)
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
 
 
@@ -182,7 +182,7 @@ def _finish(code: int, loaded: int) -> int:
         _flush_files()
     try:
         sys.stdout.flush()
-    except (AttributeError, ValueError):
+    except AttributeError, ValueError:
         pass
     return code
 

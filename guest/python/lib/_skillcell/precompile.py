@@ -37,7 +37,7 @@ def main(folder: str, seen_at: str, worker: int, workers: int) -> None:
             source = file.read()
         try:
             code = compile(source, seen_at + path.removeprefix(folder), "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             continue
         target = cache_from_source(path)
         os.makedirs(os.path.dirname(target), exist_ok=True)

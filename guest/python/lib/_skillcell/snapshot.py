@@ -27,7 +27,19 @@ _skillcell.analysis _skillcell.compat.clock
 """.split()
 
 # What `python3` has loaded before it looks at a script's folder.
-NATIVE_START = {"__main__", "_skillcell", "abc", "codecs", "encodings", "genericpath", "io", "os", "posixpath", "site", "stat"}
+NATIVE_START = {
+    "__main__",
+    "_skillcell",
+    "abc",
+    "codecs",
+    "encodings",
+    "genericpath",
+    "io",
+    "os",
+    "posixpath",
+    "site",
+    "stat",
+}
 
 
 def warm(preload: Sequence[str]) -> str | None:

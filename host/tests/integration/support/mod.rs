@@ -13,12 +13,16 @@ use tempfile::TempDir;
 
 /// Lasts between test runs, so that the engines are prepared once.
 pub(crate) fn cache_dir() -> PathBuf {
-    let given = std::env::var_os("SKILLCELL_CACHE_DIR");
-    given.map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"), Into::into)
+    given("SKILLCELL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
 }
 
 pub(crate) fn workspaces_dir() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("workspaces")
+    given("SKILLCELL_WORKSPACES_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("workspaces"))
+}
+
+/// Variables move these paths, so that a user who cannot see the build can run a copy of the tests.
+pub(crate) fn given(variable: &str, default: PathBuf) -> PathBuf {
+    std::env::var_os(variable).map_or(default, Into::into)
 }
 
 pub(crate) fn runtime_builder() -> skillcell::RuntimeBuilder {
@@ -36,7 +40,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// The `skillcell` command, on the tests' cache.
 pub(crate) fn skillcell() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_skillcell"));
+    let mut command = Command::new(given("SKILLCELL", env!("CARGO_BIN_EXE_skillcell").into()));
     command.env("SKILLCELL_CACHE_DIR", cache_dir()).env("SKILLCELL_WORKSPACES_DIR", workspaces_dir());
     command
 }

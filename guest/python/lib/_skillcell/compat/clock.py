@@ -19,7 +19,7 @@ def _zone(name: str | None) -> tzinfo:
     try:
         with open(os.path.join("/usr/share/zoneinfo", spelled), "rb") as file:
             return ZoneInfo.from_file(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass
     # A rule such as JST-9 is what ends a zone file, so an otherwise empty one can carry it.
     empty = b"TZif2" + bytes(15) + struct.pack(">6l", 0, 0, 0, 0, 1, 4) + bytes(6) + b"UTC\0"

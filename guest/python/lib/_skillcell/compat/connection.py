@@ -18,7 +18,11 @@ def _error(failure: tuple[str, str]) -> OSError:
     kind, message = failure
     if kind == "timeout":
         return TimeoutError(message)
-    return PermissionError(errno.EACCES, message) if kind == "denied" else ConnectionRefusedError(errno.ECONNREFUSED, message)
+    return (
+        PermissionError(errno.EACCES, message)
+        if kind == "denied"
+        else ConnectionRefusedError(errno.ECONNREFUSED, message)
+    )
 
 
 class Reply(io.RawIOBase):

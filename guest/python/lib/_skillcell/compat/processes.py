@@ -108,7 +108,9 @@ class Popen:
         if not pending.withdraw(self._finish):
             return
         stdout = _route(self._targets[0], "stdout")
-        merged = self._targets[1] == STDOUT or (self._targets[0] is self._targets[1] and hasattr(self._targets[0], "fileno"))
+        merged = self._targets[1] == STDOUT or (
+            self._targets[0] is self._targets[1] and hasattr(self._targets[0], "fileno")
+        )
         stderr = stdout if merged else _route(self._targets[1], "stderr")
         stdin = self._given if self._input is None else self._input.getvalue()
         timeout_ms = None if timeout is None else int(timeout * 1000)
@@ -134,7 +136,9 @@ class Popen:
             from subprocess import TimeoutExpired
 
             self._timed_out = False
-            raise TimeoutExpired(self.args, timeout or 0, *(pipe and pipe.data.getvalue() or None for pipe in self._pipes))
+            raise TimeoutExpired(
+                self.args, timeout or 0, *(pipe and pipe.data.getvalue() or None for pipe in self._pipes)
+            )
         return self.returncode or 0
 
     def poll(self) -> int:
