@@ -17,6 +17,10 @@ pub enum Error {
     #[cfg(feature = "mcp")]
     #[error("{0}")]
     Mcp(String),
+    /// An agent could not give an answer.
+    #[cfg(feature = "agent")]
+    #[error(transparent)]
+    Agent(#[from] crate::agent::AgentError),
     /// A policy setting is malformed, or cannot be honoured.
     #[error("{0}")]
     Policy(String),

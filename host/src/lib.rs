@@ -19,6 +19,8 @@ mod sandbox;
 mod text;
 pub mod tools;
 
+#[cfg(feature = "agent")]
+pub mod agent;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "mcp")]

@@ -1,5 +1,6 @@
 //! The `skillcell` command. Data goes to standard output, everything else to standard error.
 
+mod agent;
 mod cache;
 mod check;
 mod grants;
@@ -46,6 +47,7 @@ enum Command {
     Run(Box<run::Args>),
     Check(Box<check::Args>),
     Serve(Box<serve::Args>),
+    Agent(Box<agent::Args>),
     /// Prepare the engines now instead of on first use
     Setup,
     /// Show or clear the cache of engines, packages and snapshots
@@ -90,6 +92,7 @@ async fn dispatch(command: Command) -> Result<u8> {
         Command::Search(args) => search::main(args),
         Command::Show(args) => show::main(args),
         Command::Serve(args) => serve::main(*args).await,
+        Command::Agent(args) => agent::main(*args).await,
         Command::Run(args) => run::main(*args).await,
         Command::Check(args) => check::main(*args).await,
         Command::Setup => {

@@ -24,6 +24,8 @@ pub(crate) use files::{Access, Files, Kind, Mounts, Protected, WriteOptions};
 pub(crate) use interpreters::{Interpreters, PackageSet, Source};
 pub(crate) use jail::{HostProgram, HostPython, Toolbox};
 pub(crate) use net::Network;
+#[cfg(feature = "agent")]
+pub(crate) use net::exchange::choose_tls_provider;
 pub(crate) use program::{BIN, Program};
 pub(crate) use session::{Command, Session, block_on};
 pub(crate) use stdio::{Input, Output, Stdio};

@@ -1,5 +1,6 @@
 //! Every integration test, in one binary, because each extra one links wasmtime again.
 
+mod agent;
 mod catalog;
 mod differential;
 mod guards;

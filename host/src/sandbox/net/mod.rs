@@ -1,7 +1,7 @@
 //! HTTP on a script's behalf. Scripts have no sockets.
 
 mod address;
-mod exchange;
+pub(super) mod exchange;
 mod secrets;
 
 #[allow(unreachable_pub, reason = "the generated bindings re-export it")]

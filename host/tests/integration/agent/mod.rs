@@ -1,0 +1,331 @@
+//! The agent, against a scripted provider.
+
+mod provider;
+
+use crate::support::{Folder, block_on, repository, runtime, skillcell};
+use futures::StreamExt;
+use provider::{Provider, Step, WIRES, Wire, call};
+use serde_json::{Value, json};
+use skillcell::agent::{AgentBuilder, AgentError, Content, Model, Run, SkillAgent, Tool};
+use skillcell::{Error, Policy, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+fn builder(provider: &Provider) -> AgentBuilder {
+    SkillAgent::builder(provider.model(), block_on(runtime().load([repository("skills")])).unwrap())
+}
+
+fn run(builder: AgentBuilder) -> Result<Run> {
+    block_on(async { builder.build().await?.run("A task.").await })
+}
+
+fn convert() -> Value {
+    json!({"name": "unit-converter", "script": "scripts/convert.py", "args": ["26.2", "mi", "km"]})
+}
+
+/// A tool that counts its calls.
+fn counter() -> (Tool, Arc<AtomicUsize>) {
+    let calls = Arc::new(AtomicUsize::new(0));
+    let seen = calls.clone();
+    let count =
+        move |_| std::future::ready(Ok::<_, String>(format!("count {}", seen.fetch_add(1, SeqCst) + 1)));
+    (Tool::new("count", "Counts.", json!({"type": "object"}), count), calls)
+}
+
+#[test]
+fn parallel_calls_with_split_arguments_run_and_their_results_go_back() {
+    for wire in WIRES {
+        let calls = vec![
+            ("load_skill", json!({"name": "haiku-poet"}).to_string()),
+            ("run_skill_script", convert().to_string()),
+        ];
+        let provider = Provider::start(wire, [Step::Call(calls), Step::Say("About 42 km.")]);
+        let run = run(builder(&provider).system_message("Be brief.")).unwrap();
+        assert_eq!((run.answer.as_str(), run.iterations), ("About 42 km.", 2), "{wire:?}");
+        assert_eq!(run.tool_calls[1].arguments, convert(), "{wire:?}");
+        let roles: Vec<_> = run.messages.iter().map(|message| message.role).collect();
+        assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "assistant"]);
+        assert!(run.messages[0].content.starts_with("Be brief.\n\n<available_skills>"));
+
+        let path = ["/v1/chat/completions", "/api/chat", "/v1/messages", "/v1beta/models/scripted:stream"]
+            [wire as usize];
+        assert!(provider.requests()[0].starts_with(&format!("POST {path}")), "{}", provider.requests()[0]);
+        let second = provider.bodies()[1].to_string();
+        assert!(second.contains("42.1648") && second.contains("syllable"), "{wire:?}: {second}");
+        assert_eq!(second.matches("<available_skills>").count(), 1, "{wire:?}");
+    }
+}
+
+#[test]
+fn a_stream_gives_each_phase_with_its_iteration() {
+    for wire in WIRES {
+        let provider = Provider::start(wire, [call("run_skill_script", convert()), Step::Say("42 km.")]);
+        let builder = builder(&provider);
+        let chunks: Vec<_> = block_on(async {
+            builder
+                .build()
+                .await
+                .unwrap()
+                .stream("A task.")
+                .map(|chunk| json!(chunk.unwrap()))
+                .collect()
+                .await
+        });
+        let steps: Vec<_> = chunks
+            .iter()
+            .map(|chunk| json!([chunk["phase"], chunk["iteration"], chunk["content"].as_str()]))
+            .collect();
+        let expected = json!([
+            ["tool_calling", 0, null],
+            ["thinking", 1, "Hmm."],
+            ["generating", 1, "42 "],
+            ["generating", 1, "km."],
+            ["done", 1, "42 km."]
+        ]);
+        assert_eq!(json!(steps), expected, "{wire:?}");
+    }
+}
+
+#[test]
+fn an_empty_turn_gets_a_nudge() {
+    for wire in WIRES {
+        let provider = Provider::start(wire, [Step::Empty, Step::Say("Here.")]);
+        assert_eq!(run(builder(&provider)).unwrap().answer, "Here.", "{wire:?}");
+        assert!(provider.bodies()[1].to_string().contains("Your last turn was empty"), "{wire:?}");
+    }
+}
+
+#[test]
+fn bad_calls_go_back_to_the_model() {
+    for wire in WIRES {
+        let failing =
+            Tool::new("failing", "Fails.", json!({"type": "object"}), async |_| Err::<String, _>("no luck"));
+        let calls = [
+            ("load_skill", "{\"name\": "),
+            ("load_skill", "{\"nom\": 1}"),
+            ("absent", "{}"),
+            ("failing", "{}"),
+        ];
+        let provider = Provider::start(
+            wire,
+            [Step::Call(calls.map(|(name, text)| (name, text.into())).into()), Step::Say("Sorry.")],
+        );
+        let run = run(builder(&provider).tool(failing)).unwrap();
+        let sent = provider.bodies()[1].to_string();
+        for (call, reason) in
+            run.tool_calls.iter().zip(["valid JSON object", "nom", "no tool is called", "no luck"])
+        {
+            assert!(
+                call.is_error && call.response.contains(reason) && sent.contains(reason),
+                "{wire:?}: {call:?}"
+            );
+        }
+        assert_eq!(run.tool_calls.len(), 4);
+    }
+}
+
+#[test]
+fn rate_limits_and_dropped_streams_are_retried_without_repeating_a_tool() {
+    for wire in WIRES {
+        let (tool, calls) = counter();
+        let steps = [
+            Step::Dropped(call("count", json!({})).into()),
+            call("count", json!({})),
+            Step::Refuse("429 Too Many Requests", "Retry-After: 0\r\n", "slow down"),
+            Step::Refuse("529 Overloaded", "retry-after-ms: 1\r\n", "busy"),
+            Step::Dropped(Step::Say("Half an answer").into()),
+            Step::Say("Counted."),
+        ];
+        let provider = Provider::start(wire, steps);
+        assert_eq!(run(builder(&provider).tool(tool)).unwrap().answer, "Counted.", "{wire:?}");
+        assert_eq!((calls.load(SeqCst), provider.requests().len()), (1, 6), "{wire:?}");
+    }
+}
+
+#[test]
+fn retries_are_bounded_and_errors_hide_the_key() {
+    let cases = [
+        (Step::Refuse("503 Service Unavailable", "Retry-After: 0\r\n", "down"), 4),
+        (Step::Refuse("429 Too Many Requests", "Retry-After: 3600\r\n", "come back later"), 1),
+        (Step::Refuse("401 Unauthorized", "", "test-key is wrong"), 1),
+    ];
+    for (step, expected) in cases {
+        let provider = Provider::start(Wire::OpenAi, vec![step; 9]);
+        let error = run(builder(&provider)).unwrap_err();
+        assert!(
+            matches!(error, Error::Agent(AgentError::Provider { attempts, status: Some(_), .. }) if attempts == expected),
+            "{error}"
+        );
+        assert_eq!(provider.requests().len(), expected as usize);
+        assert!(!format!("{error} {error:?} {:?}", builder(&provider)).contains("test-key"));
+    }
+}
+
+#[test]
+fn a_stream_that_drops_after_text_was_shown_is_an_error() {
+    for wire in WIRES {
+        let provider = Provider::start(wire, [Step::Dropped(Step::Say("Half").into()), Step::Say("Other")]);
+        let builder = builder(&provider);
+        let chunks: Vec<_> =
+            block_on(async { builder.build().await.unwrap().stream("A task.").collect().await });
+        assert!(
+            chunks.last().unwrap().as_ref().unwrap_err().to_string().contains("ended before"),
+            "{wire:?}"
+        );
+    }
+}
+
+#[test]
+fn at_the_cap_calls_are_not_run_and_one_turn_without_tools_follows() {
+    for wire in WIRES {
+        let (tool, calls) = counter();
+        let provider =
+            Provider::start(wire, [call("count", json!({})), call("count", json!({})), Step::Say("One.")]);
+        let capped = run(builder(&provider).tool(tool.clone()).max_iterations(2)).unwrap();
+        assert_eq!((capped.answer.as_str(), calls.load(SeqCst)), ("One.", 1), "{wire:?}");
+        assert!(capped.tool_calls[1].response.starts_with("Not run"));
+        let last = &provider.bodies()[2];
+        assert!(last["tools"].is_null() || last["tool_choice"]["type"] == "none", "{last}");
+
+        let provider = Provider::start(wire, vec![call("count", json!({})); 9]);
+        let error = run(builder(&provider).tool(tool).max_iterations(2)).unwrap_err();
+        assert!(matches!(error, Error::Agent(AgentError::NoAnswer(2))), "{wire:?}: {error}");
+        assert_eq!(provider.requests().len(), 3);
+    }
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused() {
+    let provider = Provider::start(Wire::OpenAi, []);
+    let clashing = Tool::new("load_skill", "Mine.", json!({}), async |_| Ok::<_, String>(String::new()));
+    assert!(
+        matches!(run(builder(&provider).tool(clashing)), Err(Error::Agent(AgentError::ToolClash(name))) if name == "load_skill")
+    );
+    assert!(run(builder(&provider).max_iterations(0)).is_err());
+    assert!(Model::new("gpt").unwrap_err().to_string().contains("PROVIDER/NAME"));
+    assert_eq!(provider.requests().len(), 0);
+}
+
+#[test]
+fn from_config_reload_and_a_follow_up() {
+    let (folder, provider) =
+        (Folder::new(), Provider::start(Wire::OpenAi, [Step::Say("None."), Step::Say("One.")]));
+    let config = json!({"name": "helper", "system_message": "Hello.", "max_iterations": 3, "skill_dirs": [folder.root()]});
+    block_on(async {
+        let agent =
+            SkillAgent::from_config(&runtime(), provider.model(), serde_json::from_value(config).unwrap())
+                .await
+                .unwrap();
+        let first = agent.run("Any skills?").await.unwrap();
+        folder.skill("newcomer", &[]);
+        agent.reload_skills().await.unwrap();
+        assert_eq!(
+            (agent.name(), agent.after(&first).run("And now?").await.unwrap().messages.len()),
+            ("helper", 5)
+        );
+    });
+    let bodies = provider.bodies();
+    assert_eq!((&bodies[0]["messages"][0]["content"], &bodies[0]["tools"]), (&json!("Hello."), &Value::Null));
+    assert!(bodies[1].to_string().contains("newcomer") && bodies[1].to_string().contains("Any skills?"));
+}
+
+#[test]
+fn cancelling_ends_the_running_script() {
+    let folder = Folder::new();
+    folder.skill("skills/ticker", &[("scripts/tick.sh", "while :; do echo $WORD >>ticks; sleep 0.02; done")]);
+    std::fs::create_dir(folder.path("work")).unwrap();
+    let provider = Provider::start(
+        Wire::OpenAi,
+        [call("run_skill_script", json!({"name": "ticker", "script": "scripts/tick.sh"}))],
+    );
+    let ticks = || std::fs::read_to_string(folder.path("work/ticks")).unwrap_or_default();
+    block_on(async {
+        let agent =
+            SkillAgent::builder(provider.model(), runtime().load([folder.path("skills")]).await.unwrap());
+        let agent = agent
+            .script_env("WORD", "tick")
+            .policy(Policy::default().workspace(folder.path("work")))
+            .build()
+            .await
+            .unwrap();
+        let started = async {
+            while ticks().is_empty() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! {
+            ended = agent.run("Tick.") => panic!("{ended:?}"),
+            () = started => {}
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        let after_cancelling = ticks();
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        assert!(ticks() == after_cancelling && after_cancelling.starts_with("tick\n"));
+    });
+}
+
+#[test]
+fn the_command_streams_and_keeps_the_key_from_scripts() {
+    let folder = Folder::new();
+    folder.skill("nosy", &[("scripts/env.sh", "env")]);
+    let command = |options: &[&str]| {
+        let provider = Provider::start(
+            Wire::OpenAi,
+            [
+                call("run_skill_script", json!({"name": "nosy", "script": "scripts/env.sh"})),
+                Step::Say("Seen\x1b[2J."),
+            ],
+        );
+        let mut command = skillcell();
+        command
+            .args(["agent", "--model", &provider.name(), "--base-url", &provider.url(), "--skills"])
+            .arg(folder.root());
+        let output = command.args(options).arg("Look.").env("OPENAI_API_KEY", "sk-private").output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success() && provider.requests()[0].contains("Bearer sk-private"), "{stderr}");
+        assert!(
+            !format!("{stdout}{stderr}{:?}", provider.bodies()).contains("sk-private")
+                && !stdout.contains('\x1b')
+        );
+        (stdout, stderr)
+    };
+    let (stdout, stderr) = command(&[]);
+    assert!(stdout.starts_with("Seen") && stderr.contains("run_skill_script"), "{stdout}{stderr}");
+    let lines: Vec<Value> =
+        command(&["--json"]).0.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines[0]["content"]["response"].as_str().unwrap().contains("SKILL_DIR="));
+    assert_eq!(lines.last().unwrap(), &json!({"phase": "done", "iteration": 1, "content": "Seen\x1b[2J."}));
+}
+
+/// `scripts/test-llama-cpp` starts the server and runs this. A model so small shows that the wire
+/// format is right, and nothing about the use of skills.
+#[test]
+#[ignore = "needs a llama.cpp server at $SKILLCELL_TEST_LLAMA_URL"]
+fn a_real_llama_cpp_server_streams_an_answer() {
+    let model = Model::new("openai/local")
+        .unwrap()
+        .base_url(&std::env::var("SKILLCELL_TEST_LLAMA_URL").unwrap())
+        .unwrap();
+    let mut chunks: Vec<_> = block_on(async {
+        let agent = SkillAgent::builder(model, runtime().load([repository("skills")]).await.unwrap());
+        agent
+            .max_iterations(2)
+            .build()
+            .await
+            .unwrap()
+            .stream("Say hello.")
+            .map(Result::unwrap)
+            .collect()
+            .await
+    });
+    let Content::Done(run) = chunks.pop().unwrap().content else {
+        panic!("the stream did not end with the run")
+    };
+    let last_turn = chunks.into_iter().filter(|chunk| chunk.iteration + 1 == run.iterations);
+    let pieces: Vec<_> = last_turn
+        .filter_map(|chunk| if let Content::Generating(text) = chunk.content { Some(text) } else { None })
+        .collect();
+    assert!(pieces.len() > 1, "{pieces:?}");
+    assert_eq!(pieces.concat(), run.answer);
+}
