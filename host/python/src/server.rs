@@ -1,0 +1,48 @@
+//! An MCP server for a catalog.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use pyo3::prelude::*;
+use skillcell::mcp::{self, HttpOptions};
+use skillcell::tools::Tools;
+
+use crate::errors::Failure;
+use crate::skills::{self, Skills};
+use crate::task::Task;
+
+#[pyclass(frozen)]
+pub(crate) struct Server(mcp::Server);
+
+#[pymethods]
+impl Server {
+    #[new]
+    fn new(skills: &Skills, layout: &str) -> Result<Self, Failure> {
+        let tools = Tools::builder(skills.tools.catalog().clone()).layout(skills::layout(layout)?);
+        Ok(Self(mcp::Server::new(tools.policy(skills.policy.clone()).build())))
+    }
+
+    fn serve_stdio(&self) -> Task {
+        let server = self.0.clone();
+        Task::new(async move { Ok(server.serve_stdio().await?) })
+    }
+
+    /// Serves HTTP in the background, and gives the URL.
+    fn listen(&self, host: IpAddr, port: u16, token: Option<String>) -> Task {
+        let (server, options) =
+            (self.0.clone(), token.into_iter().fold(HttpOptions::default(), HttpOptions::token));
+        Task::new(async move {
+            let (address, serving) = server.listen(SocketAddr::new(host, port), options).await?;
+            tokio::spawn(serving);
+            Ok(format!("http://{address}/mcp"))
+        })
+    }
+
+    fn stop(&self) -> Task {
+        let server = self.0.clone();
+        Task::new(async move {
+            server.stop(Duration::ZERO).await;
+            Ok(())
+        })
+    }
+}

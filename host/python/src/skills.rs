@@ -1,0 +1,148 @@
+//! A catalog, and the calls on it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use serde_json::{Value, json};
+use skillcell::catalog::LoadOptions;
+use skillcell::tools::{Layout, Session, Tools};
+use skillcell::{Catalog, Skill};
+
+use crate::errors::{Failure, json, settings};
+use crate::policy::Policy;
+use crate::task::{Task, host};
+
+#[pyclass(frozen)]
+pub(crate) struct Skills {
+    pub(crate) tools: Tools,
+    pub(crate) policy: skillcell::Policy,
+    session: Session,
+}
+
+pub(crate) fn layout(name: &str) -> Result<Layout, Failure> {
+    match name {
+        "compact" => Ok(Layout::Compact),
+        "per-script" => Ok(Layout::PerScript),
+        "per-skill" => Ok(Layout::PerSkill),
+        _ => Err(Failure::new("PolicyError", "config", "layout must be compact, per-script or per-skill")),
+    }
+}
+
+fn describe<'a>(skills: impl IntoIterator<Item = &'a Skill>) -> Result<String, Failure> {
+    let describe = |skill: &Skill| json!({"name": skill.name(), "description": skill.description(), "path": skill.path().to_string_lossy(), "frontmatter": skill.frontmatter()});
+    json(&Value::from_iter(skills.into_iter().map(describe)))
+}
+
+impl Skills {
+    fn catalog(&self) -> Catalog {
+        self.tools.catalog().current()
+    }
+
+    /// A task for work that reads files or calls the catalog component.
+    fn blocking(&self, work: impl FnOnce(Catalog) -> Result<String, Failure> + Send + 'static) -> Task {
+        let catalog = self.catalog();
+        Task::new(async move {
+            tokio::task::spawn_blocking(|| work(catalog))
+                .await
+                .map_err(|error| Failure::new("SkillcellError", "engine", error))?
+        })
+    }
+}
+
+#[pymethods]
+impl Skills {
+    #[staticmethod]
+    fn open(
+        roots: Vec<PathBuf>,
+        policy: &Policy,
+        include: Vec<String>,
+        exclude: Vec<String>,
+        strict: bool,
+        watch: bool,
+    ) -> Task {
+        let (options, policy) =
+            (LoadOptions::new(roots).include(include).exclude(exclude).strict(strict), policy.0.clone());
+        Task::new(async move {
+            let catalog = host()?.load_with(options).await?;
+            let catalog = if watch { catalog.watch() } else { catalog.into() };
+            let tools = Tools::builder(catalog).policy(policy.clone()).describe_catalog(false).build();
+            Ok(Self { session: tools.session(), tools, policy })
+        })
+    }
+
+    fn list(&self) -> Result<String, Failure> {
+        describe(self.catalog().skills())
+    }
+
+    fn diagnostics(&self) -> Result<String, Failure> {
+        json(&self.catalog().diagnostics())
+    }
+
+    fn prompt(&self) -> Task {
+        let tools = self.tools.clone();
+        Task::new(async move { Ok(tools.prompt().await?) })
+    }
+
+    fn load(&self, name: String, file: Option<String>) -> Task {
+        self.blocking(move |catalog| {
+            let skill = catalog.get(&name)?;
+            let Some(file) = file else { return Ok(skill.instructions()?.text) };
+            String::from_utf8(skill.read(&file)?).map_err(|_| {
+                Failure::new("SkillLoadError", "not-text", format!("`{file}` is not UTF-8 text"))
+            })
+        })
+    }
+
+    fn search(&self, query: String, limit: usize) -> Task {
+        self.blocking(move |catalog| {
+            describe(catalog.search(&query, limit)?.iter().map(|found| &found.skill))
+        })
+    }
+
+    fn reload(&self) -> Task {
+        let catalog = self.tools.catalog().clone();
+        Task::new(async move { Ok(catalog.reload().await.map(drop)?) })
+    }
+
+    /// Gives the report without its output, and then both outputs as bytes.
+    fn run(
+        &self,
+        skill: String,
+        script: PathBuf,
+        args: Vec<String>,
+        stdin: &[u8],
+        env: HashMap<String, String>,
+        extra: Option<&Policy>,
+    ) -> Task {
+        let (catalog, stdin) = (self.catalog(), stdin.to_vec());
+        let policy = extra
+            .into_iter()
+            .fold(self.policy.clone(), |policy, extra| policy.overridden_by(extra.0.clone()));
+        Task::new(async move {
+            let script = catalog.get(&skill)?.script(script)?.args(args).stdin(stdin).policy(policy);
+            let mut report =
+                env.into_iter().fold(script, |script, (name, value)| script.env(name, value)).run().await?;
+            let (stdout, stderr) =
+                (std::mem::take(&mut report.stdout.bytes), std::mem::take(&mut report.stderr.bytes));
+            Ok((json(&report)?, stdout, stderr))
+        })
+    }
+
+    fn definitions(&self) -> Task {
+        let tools = self.tools.clone();
+        Task::new(async move {
+            let definitions = tools.definitions().await?;
+            json(&Value::from_iter(
+                definitions.iter().map(|tool| {
+                    (tool.name.clone(), json!([tool.description, tool.input_schema["properties"]]))
+                }),
+            ))
+        })
+    }
+
+    fn call(&self, name: String, arguments: &str) -> Result<Task, Failure> {
+        let (session, arguments) = (self.session.clone(), settings("SkillcellError", arguments)?);
+        Ok(Task::new(async move { Ok(session.call(&name, arguments).await.text()) }))
+    }
+}
