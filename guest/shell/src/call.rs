@@ -38,7 +38,7 @@ pub(crate) struct Call<'a> {
     pub(crate) status: i32,
     /// The status that an error gives.
     pub(crate) failure: i32,
-    builtin: bool,
+    pub(crate) builtin: bool,
     output: Vec<u8>,
 }
 

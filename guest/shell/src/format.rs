@@ -128,9 +128,15 @@ pub(crate) fn facts(
 
 /// A size as `ls -h` and `du -h` show it.
 pub(crate) fn human_size(bytes: u64) -> String {
-    // Sizes round up, so 1023.1K is 1.0M.
-    let power = (1..5).take_while(|power| bytes > 1023 * 1024_u64.pow(power - 1)).count();
-    let (scaled, unit) = (bytes as f64 / 1024_f64.powi(power as i32), ["", "K", "M", "G", "T"][power]);
-    let tenths = (scaled * 10.0).ceil() / 10.0;
-    if power > 0 && tenths < 10.0 { format!("{tenths:.1}{unit}") } else { format!("{}{unit}", scaled.ceil()) }
+    scaled(bytes, 1024)
+}
+
+/// A number with a unit of `base`. It rounds up, so 1023.1K is 1.0M.
+pub(crate) fn scaled(number: u64, base: u64) -> String {
+    let power = (1..5).take_while(|power| number > (base - 1) * base.pow(power - 1)).count();
+    let (divisor, unit) = (base.pow(power as u32), ["", "K", "M", "G", "T"][power]);
+    match number.saturating_mul(10).div_ceil(divisor) {
+        tenths @ ..100 if power > 0 => format!("{}.{}{unit}", tenths / 10, tenths % 10),
+        _ => format!("{}{unit}", number.div_ceil(divisor)),
+    }
 }

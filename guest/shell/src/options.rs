@@ -132,7 +132,12 @@ impl Call<'_> {
     /// Parses the arguments, answering `--help` and `--version` on the way.
     pub(crate) fn options(&mut self, specification: &'static str) -> Outcome<Options> {
         Options::parse(self.args, specification).or_else(|message| {
-            match self.args.first().map(String::as_str) {
+            match self
+                .args
+                .iter()
+                .map(String::as_str)
+                .find(|arg| !self.builtin && ["--help", "--version"].contains(arg))
+            {
                 Some("--version") => self.println(&format!(
                     "{} (skillcell, GNU compatible) {}",
                     self.name,

@@ -11,6 +11,7 @@ mod redirect;
 mod settings;
 mod simple;
 mod startup;
+mod table;
 mod variables;
 
 use std::cell::RefCell;

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use super::table::Table;
 use super::{Outcome, SET_OPTIONS, Shell};
 use crate::system::{files, tasks};
 use crate::text;
@@ -18,7 +18,7 @@ pub(crate) enum Value {
     Unset,
     Text(String),
     Indexed(BTreeMap<i64, String>),
-    Associative(indexmap::IndexMap<String, String, BuildHasherDefault<DefaultHasher>>),
+    Associative(Table),
 }
 
 #[derive(Clone, Default)]
@@ -42,18 +42,6 @@ pub(super) struct Scope {
     function: bool,
 }
 
-/// The bucket of bash's hash table, whose order scripts see in `${!map[@]}`.
-fn bucket(key: &str, entries: usize) -> u32 {
-    let hash = text::encode(key)
-        .iter()
-        .fold(2_166_136_261_u32, |hash, byte| hash.wrapping_mul(16_777_619) ^ *byte as i8 as u32);
-    let mut buckets = 1024;
-    while entries > buckets * 2 {
-        buckets *= 4;
-    }
-    hash & (buckets as u32 - 1)
-}
-
 impl Value {
     pub(crate) fn list(items: impl IntoIterator<Item = String>) -> Self {
         Self::Indexed((0..).zip(items).collect())
@@ -64,7 +52,7 @@ impl Value {
             Self::Unset => None,
             Self::Text(text) => Some(text),
             Self::Indexed(items) => items.get(&0).map(String::as_str),
-            Self::Associative(items) => items.get("0").map(String::as_str),
+            Self::Associative(items) => items.get("0"),
         }
     }
 
@@ -85,12 +73,7 @@ impl Value {
             Self::Indexed(items) => {
                 items.iter().map(|(index, item)| (index.to_string(), item.clone())).collect()
             }
-            Self::Associative(items) => {
-                let mut entries: Vec<_> =
-                    items.iter().rev().map(|(key, item)| (key.clone(), item.clone())).collect();
-                entries.sort_by_cached_key(|(key, _)| bucket(key, items.len()));
-                entries
-            }
+            Self::Associative(items) => items.entries(),
         }
     }
 
@@ -285,7 +268,7 @@ impl Shell {
         let variable = self.variable(name)?;
         match (&variable.value, key) {
             (Value::Indexed(items), Some(Key::Index(index))) => items.get(index).cloned(),
-            (Value::Associative(items), Some(Key::Name(key))) => items.get(key).cloned(),
+            (Value::Associative(items), Some(Key::Name(key))) => items.get(key).map(str::to_owned),
             (value, None | Some(Key::Index(0))) => value.first().map(str::to_owned),
             _ => None,
         }
@@ -365,8 +348,8 @@ impl Shell {
             (Value::Text(text), _) => text,
             (Value::Indexed(items), Some(Key::Index(index))) => items.entry(index).or_default(),
             (Value::Indexed(items), _) => items.entry(0).or_default(),
-            (Value::Associative(items), Some(Key::Name(key))) => items.entry(key).or_default(),
-            (Value::Associative(items), _) => items.entry("0".into()).or_default(),
+            (Value::Associative(items), Some(Key::Name(key))) => items.slot(key),
+            (Value::Associative(items), _) => items.slot("0".into()),
             (Value::Unset, _) => return Ok(()),
         };
         if append {
@@ -387,7 +370,7 @@ impl Shell {
         let value = &mut self.writable(name)?.value;
         match value {
             _ if append => value.make_indexed(),
-            Value::Associative(items) => items.clear(),
+            Value::Associative(items) => *items = Table::default(),
             _ => *value = Value::list([]),
         }
         let mut next = value.next_index();
@@ -413,7 +396,7 @@ impl Shell {
         self.locate(name.trim_end_matches("[@]"), None, |shell, name, key| {
             match (&mut shell.writable(name)?.value, key) {
                 (Value::Indexed(items), Some(Key::Index(index))) => drop(items.remove(&index)),
-                (Value::Associative(items), Some(Key::Name(key))) => drop(items.shift_remove(&key)),
+                (Value::Associative(items), Some(Key::Name(key))) => items.remove(&key),
                 (Value::Text(_), Some(Key::Index(1..))) => {}
                 _ => shell.forget(name),
             }

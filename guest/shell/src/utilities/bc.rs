@@ -127,7 +127,7 @@ impl<'a> Calculator<'a> {
     }
 
     fn unsupported<T>(&self) -> Outcome<T> {
-        Err(format!("syntax error, or not supported in this sandbox, at '{}'", self.rest).into())
+        Err(format!("syntax error, or not supported in this sandbox, at '{:.60}'", self.rest).into())
     }
 
     /// Runs a statement, and gives the value that it prints.

@@ -99,6 +99,39 @@ async fn excerpt(call: &mut Call<'_>, name: &str, skip: u64, limit: Option<&str>
     Ok(input.consume(end, |bytes| bytes.get(skip as usize..).unwrap_or_default().to_vec()))
 }
 
+/// Prints each row of `width` bytes by its offset. Unless `verbose`, repeated rows become a `*`.
+fn dump(call: &mut Call, bytes: &[u8], width: usize, verbose: bool, show: &dyn Fn(usize, &[u8]) -> String) {
+    let (mut previous, mut starred) = (None, false);
+    for (index, row) in bytes.chunks(width).enumerate() {
+        let repeated = previous.replace(row) == Some(row) && !verbose;
+        match (repeated, std::mem::replace(&mut starred, repeated)) {
+            (true, true) => {}
+            (true, false) => call.println("*"),
+            _ => call.println(&show(index * width, row)),
+        }
+    }
+}
+
+fn visible(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| if (b' '..=b'~').contains(byte) { char::from(*byte) } else { '.' }).collect()
+}
+
+pub(super) async fn hexdump(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("C|canonical v n|length:")?;
+    if !options.has("C") {
+        return Err("only -C is supported in this sandbox".into());
+    }
+    let bytes = excerpt(call, &options.inputs()[0], 0, options.value("n")).await?;
+    let half = |bytes: &[u8]| bytes.chunks(1).map(hex).collect::<Vec<_>>().join(" ");
+    dump(call, &bytes, 16, options.has("v"), &|at, row| {
+        format!("{at:08x}  {:48}  |{}|", row.chunks(8).map(half).collect::<Vec<_>>().join("  "), visible(row))
+    });
+    if !bytes.is_empty() {
+        call.println(&format!("{:08x}", bytes.len()));
+    }
+    Ok(())
+}
+
 pub(super) async fn od(call: &mut Call<'_>) -> Outcome {
     let options =
         call.options("A|address-radix: t|format: N|read-bytes: j|skip-bytes: w|width? v c b x d")?;
@@ -140,15 +173,9 @@ pub(super) async fn od(call: &mut Call<'_>) -> Outcome {
         }
     };
     let width = options.number("w")?.unwrap_or(16_usize).max(1);
-    let (mut previous, mut starred) = (None, false);
-    for (row, chunk) in bytes.chunks(width).enumerate() {
-        let repeated = previous.replace(chunk) == Some(chunk) && !options.has("v");
-        match (repeated, std::mem::replace(&mut starred, repeated)) {
-            (true, true) => {}
-            (true, false) => call.println("*"),
-            _ => call.println(&(address(row * width) + &chunk.chunks(unit).map(cell).collect::<String>())),
-        }
-    }
+    dump(call, &bytes, width, options.has("v"), &|at, row| {
+        address(at) + &row.chunks(unit).map(cell).collect::<String>()
+    });
     if options.value("A") != Some("n") {
         call.println(&address(bytes.len()));
     }
@@ -173,10 +200,7 @@ pub(super) async fn xxd(call: &mut Call<'_>) -> Outcome {
     });
     let group = options.number("g")?.filter(|group| *group > 0).unwrap_or(2_usize);
     for (row, chunk) in bytes.chunks(columns).enumerate() {
-        let shown: String = chunk
-            .iter()
-            .map(|byte| if (b' '..=b'~').contains(byte) { char::from(*byte) } else { '.' })
-            .collect();
+        let shown = visible(chunk);
         let groups = chunk.chunks(group).map(digits).collect::<Vec<_>>().join(" ");
         let padding = " ".repeat(columns * 2 + columns.div_ceil(group) + 1 - groups.len());
         call.println(&if options.has("p") {

@@ -10,6 +10,10 @@ use crate::shell::Outcome;
 use crate::system::clock;
 use crate::system::files::{self, About};
 
+// WASI's numbers for the errors to which std gives no kind there.
+const NOT_EMPTY: i32 = 55;
+const CROSS_DEVICE: i32 = 75;
+
 /// Calls `action` with the name and path of each operand, and reports its failures.
 fn each(
     call: &mut Call,
@@ -116,8 +120,7 @@ pub(super) fn rmdir(call: &mut Call) -> Outcome {
         });
         match names.into_iter().try_for_each(|name| fs::remove_dir(call.shell.path(name))) {
             Err(error)
-                if error.kind() == ErrorKind::DirectoryNotEmpty
-                    && options.has("ignore-fail-on-non-empty") =>
+                if error.raw_os_error() == Some(NOT_EMPTY) && options.has("ignore-fail-on-non-empty") =>
             {
                 Ok(())
             }
@@ -204,7 +207,7 @@ pub(super) fn mv(call: &mut Call) -> Outcome {
             return Ok(());
         }
         match fs::rename(&from, &to) {
-            Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            Err(error) if error.raw_os_error() == Some(CROSS_DEVICE) => {
                 copy(call, &Options::default(), source, destination)?;
                 if files::is_folder(&from) { fs::remove_dir_all(&from) } else { fs::remove_file(&from) }
             }

@@ -79,6 +79,8 @@ fn compile(patterns: &[String], options: &Options, program: &str) -> Outcome<Vec
     let compile = |source: String| {
         let source = match options.last_of(&["x"]).or(options.last_of(&["w"])) {
             Some("x") => format!("^(?:{source})$"),
+            // Look-around needs the slower engine, so it is kept for when the match itself is shown.
+            Some(_) if !options.has("o") => format!(r"(?:^|\W)(?:{source})(?:\W|$)"),
             Some(_) => format!(r"(?<!\w)(?:{source})(?!\w)"),
             None => source,
         };

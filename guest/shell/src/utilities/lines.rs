@@ -1,11 +1,10 @@
-//! Utilities that select, join or lay out lines.
+//! Utilities that select, reorder or reshape lines.
 
 use crate::call::Call;
-use crate::format::Conversion;
 use crate::options::number;
 use crate::shell::Outcome;
 use crate::system::files::{self, About};
-use crate::text::{self, Escapes, encode};
+use crate::text::{self, encode};
 
 pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
     let options = call.options("c|count d|repeated D u|unique i|ignore-case f|skip-fields: s|skip-chars: w|check-chars: z|zero-terminated")?;
@@ -99,36 +98,6 @@ pub(super) async fn cut(call: &mut Call<'_>) -> Outcome {
         Ok(call.write(&[options.delimiter()]))
     })
     .await
-}
-
-pub(super) async fn paste(call: &mut Call<'_>) -> Outcome {
-    let options = call.options("d|delimiters: s|serial")?;
-    let separators = text::decode(&text::unescape(options.value("d").unwrap_or("\t"), Escapes::Format).0);
-    let joined = |cells: Vec<String>| {
-        let mut separators = separators.chars().cycle().map(|c| Some(c).filter(|c| *c != '\0'));
-        cells
-            .into_iter()
-            .reduce(|mut line, cell| (line.extend(separators.next().flatten()), line + &cell).1)
-            .unwrap_or_default()
-    };
-    if options.has("s") {
-        for name in options.inputs() {
-            let line = joined(call.all_records(&[name], b'\n').await?);
-            call.println(&line);
-        }
-        return Ok(());
-    }
-    let inputs = options.inputs().iter().map(|name| call.open(name)).collect::<Result<Vec<_>, _>>()?;
-    loop {
-        let mut cells = Vec::new();
-        for input in &inputs {
-            cells.push(call.record(input, b'\n').await?.map(|(line, _)| line));
-        }
-        if cells.iter().all(Option::is_none) {
-            return Ok(());
-        }
-        call.println(&joined(cells.into_iter().map(Option::unwrap_or_default).collect()));
-    }
 }
 
 pub(super) async fn comm(call: &mut Call<'_>) -> Outcome {
@@ -227,37 +196,6 @@ pub(super) async fn fold(call: &mut Call<'_>) -> Outcome {
             }
         }
         call.write(&line);
-    }
-    Ok(())
-}
-
-pub(super) async fn column(call: &mut Call<'_>) -> Outcome {
-    let options = call.options("t|table s|separator: o|output-separator:")?;
-    if !options.has("t") {
-        return Err("only -t is supported in this sandbox".into());
-    }
-    let lines = call.all_records(&options.inputs(), b'\n').await?;
-    let rows = lines.iter().filter(|line| !line.trim().is_empty()).map(|line| match options.value("s") {
-        Some(separators) => line.split(|c| separators.contains(c)).collect(),
-        None => line.split_whitespace().collect(),
-    });
-    let rows: Vec<Vec<&str>> = rows.collect();
-    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..columns)
-        .map(|at| {
-            rows.iter()
-                .filter_map(|row| row.get(at))
-                .map(|cell| cell.chars().count())
-                .max()
-                .filter(|_| at + 1 < columns)
-                .unwrap_or(0)
-        })
-        .collect();
-    for row in &rows {
-        let cells = widths.iter().enumerate().map(|(at, width)| {
-            Conversion { flags: "-".into(), width: *width, precision: None }.text(row.get(at).unwrap_or(&""))
-        });
-        call.println(&cells.collect::<Vec<_>>().join(options.value("o").unwrap_or("  ")));
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ mod sed;
 mod sort;
 mod streams;
 mod system;
+mod tables;
 mod tr;
 
 use crate::builtins;
@@ -88,13 +89,18 @@ crate::call::commands! {
         "sleep" => launchers::sleep,
         "timeout" => launchers::timeout,
         "xargs" => launchers::xargs,
-        "column" => lines::column,
+        "column" => tables::column,
         "comm" => lines::comm,
         "cut" => lines::cut,
         "envsubst" => lines::envsubst,
+        "expand" => tables::expand,
+        "join" => tables::join,
+        "numfmt" => tables::numfmt,
+        "split" => streams::split,
+        "hexdump" => encodings::hexdump,
         "fold" => lines::fold,
         "nl" => lines::nl,
-        "paste" => lines::paste,
+        "paste" => tables::paste,
         "rev" => lines::rev,
         "shuf" => lines::shuf,
         "tac" => lines::tac,

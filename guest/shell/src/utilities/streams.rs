@@ -258,3 +258,44 @@ pub(super) async fn dd(call: &mut Call<'_>) -> Outcome {
     }
     Ok(())
 }
+
+pub(super) async fn split(call: &mut Call<'_>) -> Outcome {
+    let options = call.options("l|lines: b|bytes: d|numeric-suffixes a|suffix-length: additional-suffix:")?;
+    let bytes = call.read(&options.inputs()[0]).await?;
+    let count = usize::try_from(size(options.value("b").or(options.value("l")).unwrap_or("1000"))?)
+        .unwrap_or(usize::MAX)
+        .max(1);
+    let pieces: Vec<Vec<u8>> = if options.has("b") {
+        bytes.chunks(count).map(Into::into).collect()
+    } else {
+        bytes
+            .split_inclusive(|byte| *byte == b'\n')
+            .collect::<Vec<_>>()
+            .chunks(count)
+            .map(<[_]>::concat)
+            .collect()
+    };
+    let (first, base, length) = if options.has("d") {
+        (b'0', 10_usize, options.number("a")?)
+    } else {
+        (b'a', 26, options.number("a")?)
+    };
+    // Without -a, GNU's lengthens the suffix before it reaches the last first letter.
+    if pieces.len() > length.map_or((base - 1) * base, |length| base.saturating_pow(length)) {
+        return Err("too many pieces; give a longer suffix with -a".into());
+    }
+    for (index, piece) in pieces.iter().enumerate() {
+        let suffix: String = (0..length.unwrap_or(2))
+            .rev()
+            .map(|place| char::from(first + (index / base.saturating_pow(place) % base) as u8))
+            .collect();
+        let name = [
+            options.operands.get(1).map_or("x", String::as_str),
+            &suffix,
+            options.value("additional-suffix").unwrap_or_default(),
+        ]
+        .concat();
+        super::archives::save(call, &name, piece)?;
+    }
+    Ok(())
+}
