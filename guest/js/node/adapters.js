@@ -1,6 +1,6 @@
 // Everything that the modules borrowed from wasm-rquickjs import from its native side.
 
-import { codedError, native } from "./native.js";
+import { codedError, native, toBytes } from "./native.js";
 
 export const fromByteArray = (bytes) => bytes.toBase64();
 export const byteLength = (text) => toByteArray(text).length;
@@ -9,7 +9,7 @@ export function toByteArray(text) {
   return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
 }
 
-export const encode = native.encodeUtf8;
+export const encode = (text) => toBytes(text);
 export const utf8_byte_length = (text) => encode(text).length;
 export const utf8_decode = (bytes, start, end) =>
   native.decodeUtf8(new Uint8Array(bytes.buffer, bytes.byteOffset + start, Math.max(end - start, 0)));
@@ -58,6 +58,10 @@ export class URL {
   constructor(input, base) {
     this.#parts = native.parseUrl(`${input}`.toWellFormed(), base === undefined ? base : `${base}`);
     if (!this.#parts) throw invalidUrl(`${input}`);
+  }
+
+  static canParse(input, base) {
+    return native.parseUrl(`${input}`.toWellFormed(), base === undefined ? base : `${base}`) !== undefined;
   }
 
   static parse(input, base) {
@@ -136,8 +140,17 @@ function collationKeys(text, numeric, ignorePunctuation) {
   ];
 }
 
+/** Sorting compares each text many times. */
+const plainKeys = new Map();
+
 export function intl_collator_compare(a, b, sensitivity, numeric, ignorePunctuation) {
-  const [left, right] = [a, b].map((text) => collationKeys(text, numeric, ignorePunctuation));
-  const levels = { base: [0], accent: [0, 1], case: [0, 2] }[sensitivity] ?? [0, 1, 2];
-  return levels.map((level) => compare(left[level], right[level])).find(Boolean) ?? 0;
+  if (plainKeys.size > 100_000) plainKeys.clear();
+  const keys = (text) => {
+    if (numeric || ignorePunctuation) return collationKeys(text, numeric, ignorePunctuation);
+    return plainKeys.get(text) ?? plainKeys.set(text, collationKeys(text)).get(text);
+  };
+  const [left, right] = [keys(a), keys(b)];
+  const accents = sensitivity === "base" || sensitivity === "case" ? 0 : compare(left[1], right[1]);
+  const cases = sensitivity === "base" || sensitivity === "accent" ? 0 : compare(left[2], right[2]);
+  return compare(left[0], right[0]) || accents || cases;
 }

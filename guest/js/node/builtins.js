@@ -17,7 +17,7 @@ import stream from "node:stream";
 import consumers from "node:stream/consumers";
 import streamPromises from "node:stream/promises";
 import * as webStreams from "node:stream/web";
-import string_decoder from "node:string_decoder";
+import { StringDecoder } from "node:string_decoder";
 import url from "node:url";
 import util from "node:util";
 import child_process from "./child_process.js";
@@ -26,35 +26,39 @@ import { Headers, Request, Response, fetch } from "./fetch.js";
 import fs from "./fs.js";
 import { http, https } from "./http.js";
 import { native } from "./native.js";
-import { dns, net, os, performance, tls, tty, vm, worker_threads } from "./platform.js";
+import * as platform from "./platform.js";
 import readline from "./readline.js";
 import { stderr, stdin, stdout } from "./stdio.js";
 import timers from "./timers.js";
 import zlib from "./zlib.js";
 
+const { performance, ...platformModules } = platform;
+
 export const builtins = {
   __proto__: null,
-  ...{
-    assert,
-    buffer,
-    child_process,
-    console,
-    crypto,
-    dns,
-    events,
-    fs,
-    http,
-    https,
-    net,
-    os,
-    path,
-    process,
-    querystring,
-  },
-  ...{ readline, stream, string_decoder, timers, tls, tty, url, util, vm, worker_threads, zlib },
+  ...platformModules,
+  assert,
+  buffer,
+  child_process,
+  console,
+  crypto,
+  events,
+  fs,
+  http,
+  https,
+  path,
+  process,
+  querystring,
+  readline,
+  stream,
+  string_decoder: { StringDecoder },
+  timers,
+  url,
+  util,
+  zlib,
   "assert/strict": assert.strict,
   constants: fs.constants,
-  "dns/promises": dns.promises,
+  "dns/promises": platform.dns.promises,
   "fs/promises": fs.promises,
   "path/posix": path.posix,
   "path/win32": path.win32,
@@ -80,12 +84,31 @@ export function builtinName(specifier) {
 
 Object.assign(process, { stdin, stdout, stderr, getBuiltinModule: (name) => builtins[builtinName(name)] });
 Object.assign(buffer, { atob, btoa });
+// The borrowed one does not know the working directory.
+const { pathToFileURL } = url;
+url.pathToFileURL = (name) =>
+  pathToFileURL(path.resolve(name).replace(/(?<=.)$/, name.endsWith("/") ? "/" : ""));
 
 const { promises: _, ...timerFunctions } = timers;
 const globals = {
-  ...{ ...abort, ...encoding, ...webStreams, ...timerFunctions },
-  ...{ Blob, CustomEvent, Event, EventTarget, File, FormData, Headers, Intl, Request, Response },
-  ...{ console, fetch, performance, structuredClone },
+  ...abort,
+  ...encoding,
+  ...webStreams,
+  ...timerFunctions,
+  Blob,
+  CustomEvent,
+  Event,
+  EventTarget,
+  File,
+  FormData,
+  Headers,
+  Intl,
+  Request,
+  Response,
+  console,
+  fetch,
+  performance,
+  structuredClone,
   Buffer: buffer.Buffer,
   URL: url.URL,
   URLSearchParams: url.URLSearchParams,

@@ -178,7 +178,11 @@ for (const start of [exec, execFile]) {
 }
 
 export default {
-  ...{ ChildProcess, spawnSync, execFileSync, execFile, exec },
+  ChildProcess,
+  spawnSync,
+  execFileSync,
+  execFile,
+  exec,
   spawn: (...given) => new ChildProcess(parameters(...given)),
   execSync: inShell(execFileSync),
   fork: unsupported("child_process.fork"),

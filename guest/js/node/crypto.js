@@ -107,7 +107,14 @@ const missing =
 
 export default {
   ...Object.fromEntries(missing.split(" ").map((name) => [name, unsupported(`crypto.${name}`)])),
-  ...{ Hash, getRandomValues, pbkdf2Sync, randomBytes, randomInt, randomUUID, subtle, timingSafeEqual },
+  Hash,
+  getRandomValues,
+  pbkdf2Sync,
+  randomBytes,
+  randomInt,
+  randomUUID,
+  subtle,
+  timingSafeEqual,
   createHash: (algorithm) => new Hash(hasher(algorithm)),
   createHmac: (algorithm, key) => new Hash(keyedHasher(algorithm, key)),
   hash: (algorithm, data, encoding = "hex") => fromBytes(hasher(algorithm)(toBytes(data)), encoding),

@@ -137,7 +137,7 @@ export class Request extends Body {
   }
 
   clone() {
-    return new Request(this, { body: this.teeBody() });
+    return new Request(this, { method: this.method, body: this.teeBody() });
   }
 }
 

@@ -142,7 +142,12 @@ class FileHandle {
 
 const promises = { constants };
 const fs = {
-  ...{ constants, promises, Stats, Dirent, ReadStream, WriteStream },
+  constants,
+  promises,
+  Stats,
+  Dirent,
+  ReadStream,
+  WriteStream,
   existsSync: exists,
   exists: (file, callback) => queueTask(() => callback(exists(file))),
   createReadStream: (file, options) => new ReadStream(file, options),
@@ -155,7 +160,7 @@ for (const [name, operation] of Object.entries(operations)) {
   fs[name] = withCallback(operation, name === "read" || name === "write" ? (args) => [args[1]] : undefined);
   if (!/^(f|close$|read$|write$)/.test(name)) promises[name] = (...args) => later(() => operation(...args));
 }
-fs.realpathSync.native = fs.realpathSync;
+for (const resolver of [fs.realpath, fs.realpathSync]) resolver.native = resolver;
 promises.open = (...args) => later(() => new FileHandle(operations.open(...args)));
 promises.opendir = async (folder) => Readable.from(await promises.readdir(folder, { withFileTypes: true }));
 

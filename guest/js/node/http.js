@@ -72,6 +72,10 @@ class ClientRequest extends Writable {
     return callback ? this.once("timeout", callback) : this;
   }
 
+  getHeaders() {
+    return Object.fromEntries(this.#headers);
+  }
+
   abort() {
     this.destroy();
   }
@@ -110,7 +114,9 @@ class Agent {
 }
 
 export const [http, https] = ["http:", "https:"].map((protocol) => ({
-  ...{ Agent, ClientRequest, IncomingMessage },
+  Agent,
+  ClientRequest,
+  IncomingMessage,
   globalAgent: new Agent(),
   request: (...given) => new ClientRequest(protocol, ...given),
   get: (...given) => new ClientRequest(protocol, ...given).end(),

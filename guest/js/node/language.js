@@ -1,6 +1,7 @@
 // Where QuickJS's own built-ins differ from V8's in ways that scripts can see.
 
 import { Intl } from "__wasm_rquickjs_builtin/intl";
+import { intl_collator_compare } from "./adapters.js";
 import { native } from "./native.js";
 
 function define(target, name, value) {
@@ -13,6 +14,12 @@ let used = 0;
 define(Math, "random", function random() {
   if (used === pool.length) [pool, used] = [new Uint32Array(native.random(1024).buffer), 0];
   return ((pool[used++] >>> 11) * 2 ** 32 + pool[used++]) / 2 ** 53;
+});
+
+const compareWithOptions = String.prototype.localeCompare;
+define(String.prototype, "localeCompare", function localeCompare(other, locales, options) {
+  if (options) return compareWithOptions.call(this, other, locales, options);
+  return intl_collator_compare(`${this}`, `${other}`);
 });
 
 function requireEnglish(locales) {

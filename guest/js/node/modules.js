@@ -114,7 +114,11 @@ native.loadImport = (file) => {
   if (typeof source !== "string") return facade(requireFile(file));
   const dirname = path.dirname(file);
   const meta = {
-    ...{ url: pathToFileURL(file).href, filename: file, dirname, dir: dirname, main: file === mainFile },
+    url: pathToFileURL(file).href,
+    filename: file,
+    dirname,
+    dir: dirname,
+    main: file === mainFile,
     require: createRequire(file),
     resolve: (specifier) =>
       (specifier.startsWith(".")

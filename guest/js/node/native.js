@@ -16,7 +16,8 @@ export function unsupported(what) {
 }
 
 export function toBytes(data, encoding) {
-  if (typeof data === "string") return encoding ? Buffer.from(data, encoding) : native.encodeUtf8(data);
+  if (typeof data === "string")
+    return encoding ? Buffer.from(data, encoding) : native.encodeUtf8(data.toWellFormed());
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   if (data instanceof ArrayBuffer) return new Uint8Array(data);
   const message = `The "data" argument must be of type string or an instance of Buffer, TypedArray, or DataView. Received ${typeof data}`;

@@ -53,7 +53,9 @@ export const tty = { isatty: () => false, ...missing("A terminal", "ReadStream W
 const isIPv4 = (text) => /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/.test(text);
 const isIPv6 = (text) => /^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`);
 export const net = {
-  ...{ isIPv4, isIPv6, isIP: (text) => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0) },
+  isIPv4,
+  isIPv6,
+  isIP: (text) => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0),
   ...missing("A raw socket", "connect createConnection createServer Socket Server"),
 };
 
@@ -70,4 +72,15 @@ export const worker_threads = {
 export const vm = {
   runInThisContext: (source, options) => native.evaluate(source, options?.filename ?? "evalmachine"),
   ...missing("A second JavaScript context", "createContext runInContext runInNewContext Script"),
+};
+
+export const http2 = { constants: {}, ...missing("HTTP/2", "connect createServer createSecureServer") };
+
+/** Libraries publish to these for tracing tools, of which there are none here. */
+const silentChannel = () => ({ hasSubscribers: false, publish() {}, subscribe: unsupported("Tracing") });
+export const diagnostics_channel = {
+  channel: silentChannel,
+  tracingChannel: silentChannel,
+  hasSubscribers: () => false,
+  subscribe: unsupported("Tracing"),
 };

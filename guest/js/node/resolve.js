@@ -16,17 +16,11 @@ export function readText(file) {
   return text[0] === "\ufeff" ? text.slice(1) : text;
 }
 
-/** Lists the folder: asking for a name above the grants would be reported as a denial. */
-function holds(folder, name) {
-  try {
-    return native.readFolder(folder).some(([other]) => other === name);
-  } catch {
-    return false;
-  }
-}
+const holds = (folder, name) => kindOf(path.join(folder, name)) !== undefined;
 
+/** They end at the skill: to look above it would be reported as a denial. */
 function* ancestors(folder) {
-  for (; folder !== "/"; folder = path.dirname(folder)) yield folder;
+  for (; folder !== "/" && folder !== process.env.SKILL_DIR; folder = path.dirname(folder)) yield folder;
   yield folder;
 }
 

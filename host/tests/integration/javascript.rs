@@ -35,7 +35,7 @@ fn typescript_runs_with_its_types_removed() {
         } => ({ value });
         const shape = new Square(3, 'cm') satisfies Shape as Square;
         console.log(shape.area(), shape.label, Colour.Blue, Colour[4], Colour.Named, first<number>([7]), pair(1));
-        console.log(new Error().stack!.includes('main.ts:15'), typeof __dirname);";
+        console.log(new Error().stack!.includes('main.ts:16'), typeof __dirname);";
     let report = report(&[("main.ts", main), ("shapes.ts", library)], &[]);
     assert_eq!(stdout(&report), "9 square cm 5 Green named 7 { value: 1 }\ntrue string\n");
 }

@@ -12,7 +12,7 @@ use super::{Bytes, functions};
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
-        "encodeUtf8" => |text: rquickjs::String| text.to_string_lossy().map(|text| Bytes(text.into())),
+        "encodeUtf8" => |text: String| Bytes(text.into()),
         "decodeUtf8" => |bytes: Bytes| String::from_utf8_lossy(&bytes.0).into_owned(),
         "isUtf8" => |bytes: Bytes| str::from_utf8(&bytes.0).is_ok(),
         "segment" => segment,

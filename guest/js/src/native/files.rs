@@ -14,8 +14,10 @@ use crate::host::permissions;
 
 thread_local!(static OPEN: RefCell<BTreeMap<u32, File>> = const { RefCell::new(BTreeMap::new()) });
 
-/// WASI's number for `EBADF`.
+// WASI's numbers for the errors to which std gives no kind there.
 const BAD_DESCRIPTOR: i32 = 8;
+const NOT_EMPTY: i32 = 55;
+const CROSS_DEVICE: i32 = 75;
 
 pub(super) struct Io<T>(pub(super) io::Result<T>);
 
@@ -31,14 +33,16 @@ impl<'js, T: IntoJs<'js>> IntoJs<'js> for Io<T> {
             ErrorKind::AlreadyExists => "EEXIST",
             ErrorKind::IsADirectory => "EISDIR",
             ErrorKind::NotADirectory => "ENOTDIR",
-            ErrorKind::DirectoryNotEmpty => "ENOTEMPTY",
             ErrorKind::ReadOnlyFilesystem => "EROFS",
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "ENOSPC",
-            ErrorKind::CrossesDevices => "EXDEV",
             ErrorKind::BrokenPipe => "EPIPE",
             ErrorKind::InvalidInput => "EINVAL",
-            _ if error.raw_os_error() == Some(BAD_DESCRIPTOR) => "EBADF",
-            _ => "EIO",
+            _ => match error.raw_os_error() {
+                Some(BAD_DESCRIPTOR) => "EBADF",
+                Some(NOT_EMPTY) => "ENOTEMPTY",
+                Some(CROSS_DEVICE) => "EXDEV",
+                _ => "EIO",
+            },
         };
         Err(ctx.throw(code.into_js(ctx)?))
     }
