@@ -3,7 +3,10 @@
 
     bench/search.py FOLDER [--skillcell BIN]
 
-FOLDER holds clones of the public skill repositories that docs/skills.md names.
+FOLDER holds clones of these GitHub repositories: anthropics/skills, openai/skills,
+alirezarezvani/claude-skills, obra/superpowers, getsentry/skills, JimLiu/baoyu-skills, NVIDIA/skills,
+ComposioHQ/awesome-claude-skills, wshobson/agents, expo/skills, MiniMax-AI/skills, mattpocock/skills,
+mitsuhiko/agent-stuff.
 """
 
 import argparse

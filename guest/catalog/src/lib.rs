@@ -30,7 +30,6 @@ use alloc::{string::String, vec::Vec};
 
 use bindings::exports::skillcell::skills::{in_memory, steps};
 
-#[expect(clippy::undocumented_unsafe_blocks, reason = "generated code")]
 mod bindings {
     use super::Component;
 
