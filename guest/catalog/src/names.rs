@@ -82,7 +82,8 @@ pub(crate) fn nearest<'a>(wanted: &str, choices: &mut dyn Iterator<Item = &'a st
     let mut least = whole.len() / 2 + 1;
     for choice in choices {
         let folded = fold(choice);
-        let mut cost = distance(&whole, &folded);
+        let mut cost =
+            if whole.len().abs_diff(folded.len()) < least { distance(&whole, &folded) } else { least };
         if choice.contains('/') {
             cost =
                 cost.min(distance(&file_name, &fold(choice.rsplit('/').next().unwrap_or_default())) * 2 + 1);

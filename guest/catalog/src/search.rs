@@ -40,6 +40,7 @@ pub(crate) struct Index {
 impl GuestIndex for Index {
     fn new(documents: Vec<Document>) -> Self {
         let mut postings = Vec::new();
+        let mut memo = words::Memo::new(1 << 14);
         let mut weights = vec![[0.0; 3]; documents.len()];
         let mut totals = [1.0_f32; 3];
         for (index, document) in documents.iter().enumerate() {
@@ -48,7 +49,9 @@ impl GuestIndex for Index {
             {
                 let before = postings.len();
                 let place = ((index << FIELD_BITS) | field) as u64;
-                words::terms(text, &mut |term| postings.push((term >> TERM_SHIFT << TERM_SHIFT) | place));
+                words::terms(text, &mut memo, &mut |term| {
+                    postings.push((term >> TERM_SHIFT << TERM_SHIFT) | place)
+                });
                 weights[index][field] = (postings.len() - before) as f32;
                 totals[field] += weights[index][field];
             }

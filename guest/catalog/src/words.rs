@@ -1,6 +1,6 @@
 //! From text to the terms that search compares.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{string::String, vec, vec::Vec};
 
 use unicode_normalization::char::decompose_canonical;
 
@@ -45,8 +45,28 @@ const SUFFIXES: [(&str, &str); 27] = [
     ("y", "i"),
 ];
 
+/// The terms of words that were met lately, since most words repeat and stemming is the slow part.
+pub(crate) struct Memo(Vec<(u64, Option<u64>)>);
+
+impl Memo {
+    pub(crate) fn new(slots: usize) -> Self {
+        Self(vec![(0, None); slots])
+    }
+
+    /// None for a stop word.
+    fn term(&mut self, word: &mut String) -> Option<u64> {
+        let key = hash(word.bytes().map(u32::from));
+        let index = (key >> 32) as usize % self.0.len();
+        let slot = &mut self.0[index];
+        if slot.0 != key {
+            *slot = (key, STOP_WORDS.binary_search(&word.as_str()).is_err().then(|| stem(word)));
+        }
+        slot.1
+    }
+}
+
 /// Calls `emit` with a hash of each term. Scripts without spaces yield pairs of characters.
-pub(crate) fn terms(text: &str, emit: &mut dyn FnMut(u64)) {
+pub(crate) fn terms(text: &str, memo: &mut Memo, emit: &mut dyn FnMut(u64)) {
     let mut word = String::new();
     let mut previous_ideograph = None;
     let mut accept = |c: char| {
@@ -58,8 +78,10 @@ pub(crate) fn terms(text: &str, emit: &mut dyn FnMut(u64)) {
         if !c.is_ascii() && !is_ideograph && c.is_alphanumeric() {
             return word.extend(c.to_lowercase());
         }
-        if !word.is_empty() && STOP_WORDS.binary_search(&word.as_str()).is_err() {
-            emit(stem(&mut word));
+        if !word.is_empty()
+            && let Some(term) = memo.term(&mut word)
+        {
+            emit(term);
         }
         word.clear();
         if is_ideograph {
@@ -87,7 +109,7 @@ pub(crate) fn terms(text: &str, emit: &mut dyn FnMut(u64)) {
 /// The distinct terms of `text`, in order.
 pub(crate) fn distinct_terms(text: &str) -> Vec<u64> {
     let mut found = Vec::new();
-    terms(text, &mut |term| {
+    terms(text, &mut Memo::new(1), &mut |term| {
         if !found.contains(&term) {
             found.push(term);
         }
