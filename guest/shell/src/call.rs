@@ -181,7 +181,11 @@ impl<'a> Call<'a> {
 
     pub(crate) async fn all_records(&mut self, names: &[String], delimiter: u8) -> Outcome<Vec<String>> {
         let mut records = Vec::new();
-        self.for_records(names, delimiter, &mut |_, record, _| Ok(records.push(record))).await?;
+        self.for_records(names, delimiter, &mut |_, record, _| {
+            records.push(record);
+            Ok(())
+        })
+        .await?;
         Ok(records)
     }
 }

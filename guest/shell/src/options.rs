@@ -131,7 +131,7 @@ pub(crate) fn size(text: &str) -> Result<u64, String> {
 impl Call<'_> {
     /// Parses the arguments, answering `--help` and `--version` on the way.
     pub(crate) fn options(&mut self, specification: &'static str) -> Outcome<Options> {
-        Options::parse(self.args, specification).or_else(|message| {
+        Options::parse(self.args, specification).map_err(|message| {
             match self
                 .args
                 .iter()
@@ -155,9 +155,9 @@ impl Call<'_> {
                         names.join(" ")
                     ));
                 }
-                _ => return Err(message.into()),
+                _ => return message.into(),
             }
-            Err(Stop::Exit(0))
+            Stop::Exit(0)
         })
     }
 }

@@ -19,7 +19,10 @@ pub(super) fn leave_loop(call: &mut Call) -> Outcome {
     let levels =
         call.args.first().map_or(Ok(1), |text| number::<std::num::NonZeroUsize>(text).map(usize::from))?;
     match levels.min(call.shell.loop_depth) {
-        0 => Ok(call.note("only meaningful in a `for', `while', or `until' loop")),
+        0 => {
+            call.note("only meaningful in a `for', `while', or `until' loop");
+            Ok(())
+        }
         levels if call.name == "break" => Err(Stop::Break(levels)),
         levels => Err(Stop::Continue(levels)),
     }

@@ -72,9 +72,10 @@ fn job(shell: &Shell, name: &str) -> Option<Rc<Job>> {
 pub(super) fn kill(call: &mut Call) -> Outcome {
     let (number, targets) = match call.args {
         [flag, status] if flag == "-l" => {
-            return Ok(call.println(signal_name(signal(
+            call.println(signal_name(signal(
                 &status.parse::<u8>().map_or(status.clone(), |number| (number & 127).to_string()),
-            )?)));
+            )?));
+            return Ok(());
         }
         [flag, name, targets @ ..] if flag == "-s" || flag == "-n" => (signal(name)?, targets),
         [flag, targets @ ..] if flag.starts_with('-') && flag != "--" => (signal(&flag[1..])?, targets),

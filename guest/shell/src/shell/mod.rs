@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod braces;
+mod compound;
 mod condition;
 mod execute;
 mod expand;

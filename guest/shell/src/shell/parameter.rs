@@ -199,7 +199,10 @@ impl Shell {
                     Operation::Value => found,
                     _ => match Box::pin(self.operate(name, index, operation, found, quoted)).await? {
                         Ok(found) => found,
-                        Err(instead) => return Ok(pieces.extend(instead)),
+                        Err(instead) => {
+                            pieces.extend(instead);
+                            return Ok(());
+                        }
                     },
                 }
             }

@@ -314,14 +314,14 @@ impl Shell {
     fn store(&mut self, name: &str, key: Option<Key>, mut value: String, mut append: bool) -> Outcome {
         match name {
             "RANDOM" => {
-                return Ok(self
-                    .random_state
-                    .set(value.parse().ok().filter(|seed| *seed != 0).unwrap_or(123_459_876)));
+                self.random_state.set(value.parse().ok().filter(|seed| *seed != 0).unwrap_or(123_459_876));
+                return Ok(());
             }
             "SECONDS" => {
-                return Ok(self.started = Instant::now()
+                self.started = Instant::now()
                     .checked_sub(Duration::from_secs(value.parse().unwrap_or(0)))
-                    .unwrap_or(self.started));
+                    .unwrap_or(self.started);
+                return Ok(());
             }
             "_" => return Ok(()),
             "OPTIND" => self.option_position = (0, 0),
@@ -361,7 +361,10 @@ impl Shell {
     }
 
     pub(crate) fn set_list(&mut self, name: &str, items: Vec<String>) -> Outcome {
-        self.locate(name, None, |shell, name, _| Ok(shell.writable(name)?.value = Value::list(items)))
+        self.locate(name, None, |shell, name, _| {
+            shell.writable(name)?.value = Value::list(items);
+            Ok(())
+        })
     }
 
     pub(crate) fn assign_array(&mut self, name: &str, elements: Vec<Element>, append: bool) -> Outcome {

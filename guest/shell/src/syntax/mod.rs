@@ -1,12 +1,14 @@
 //! The syntax tree of a script, and its parser.
 
 mod commands;
+mod compound;
 mod words;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-pub(crate) use commands::{KEYWORDS, Parser, UNARY_TESTS};
+pub(crate) use commands::{KEYWORDS, Parser};
+pub(crate) use compound::UNARY_TESTS;
 
 pub(crate) type Word = Vec<Part>;
 pub(crate) type List = Vec<Rc<Statement>>;

@@ -85,7 +85,7 @@ pub(crate) fn passed(deadline: Instant) -> bool {
 
 /// The instant `seconds` from now, at most a year.
 pub(crate) fn deadline(seconds: f64) -> Instant {
-    Instant::now() + Duration::from_secs_f64(seconds.min(365.0 * 86_400.0).max(0.0))
+    Instant::now() + Duration::try_from_secs_f64(seconds.min(365.0 * 86_400.0)).unwrap_or_default()
 }
 
 /// Lets the other tasks run, so that a busy loop cannot starve them.

@@ -38,7 +38,8 @@ pub(super) fn decompress(bytes: &[u8]) -> io::Result<Vec<u8>> {
 /// Writes a whole file; `-` is standard output.
 pub(super) fn save(call: &mut Call, name: &str, bytes: &[u8]) -> Outcome {
     if name == "-" {
-        Ok(call.write(bytes))
+        call.write(bytes);
+        Ok(())
     } else {
         Ok(call.shell.open(name, ">").and_then(|file| file.write(bytes)).about(name)?)
     }

@@ -191,8 +191,8 @@ pub(super) async fn xxd(call: &mut Call<'_>) -> Outcome {
     }
     if options.has("r") {
         let digits: Vec<u32> = bytes.iter().filter_map(|byte| char::from(*byte).to_digit(16)).collect();
-        return Ok(call
-            .write(&digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect::<Vec<_>>()));
+        call.write(&digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect::<Vec<_>>());
+        return Ok(());
     }
     let digits = |bytes: &[u8]| if options.has("u") { hex(bytes).to_uppercase() } else { hex(bytes) };
     let columns = options.number::<u16>("c")?.map_or(if options.has("p") { 30 } else { 16 }, |columns| {

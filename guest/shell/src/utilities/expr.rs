@@ -16,7 +16,8 @@ pub(super) fn expr(call: &mut Call) -> Outcome {
         return Err(format!("syntax error: unexpected argument '{extra}'").into());
     }
     call.status = is_null(&value).into();
-    Ok(call.println(&value))
+    call.println(&value);
+    Ok(())
 }
 
 fn is_null(value: &str) -> bool {

@@ -106,7 +106,10 @@ pub(super) fn rm(call: &mut Call) -> Outcome {
             Err(error) if options.has("f") && (error.kind() == ErrorKind::NotFound || name.is_empty()) => {
                 Ok(())
             }
-            Ok(()) if options.has("v") => Ok(call.println(&format!("removed '{name}'"))),
+            Ok(()) if options.has("v") => {
+                call.println(&format!("removed '{name}'"));
+                Ok(())
+            }
             removed => removed.about(&format!("cannot remove '{name}'")),
         }
     })

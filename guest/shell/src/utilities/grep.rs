@@ -57,7 +57,8 @@ pub(super) async fn grep(call: &mut Call<'_>) -> Outcome {
             None => continue,
         }
     }
-    Ok(call.status = call.status.max((!search.found).into()))
+    call.status = call.status.max((!search.found).into());
+    Ok(())
 }
 
 fn compile(patterns: &[String], options: &Options, program: &str) -> Outcome<Vec<Rc<Regex>>> {

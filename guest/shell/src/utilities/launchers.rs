@@ -164,8 +164,14 @@ pub(super) async fn xargs(call: &mut Call<'_>) -> Outcome {
         }
         match child.run_program(&words).await {
             0 => {}
-            status @ (126 | 127) => return Ok(call.status = status),
-            255 => return Ok(call.status = 124),
+            status @ (126 | 127) => {
+                call.status = status;
+                return Ok(());
+            }
+            255 => {
+                call.status = 124;
+                return Ok(());
+            }
             _ => call.status = 123,
         }
     }

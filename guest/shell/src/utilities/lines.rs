@@ -41,7 +41,10 @@ pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
     }
     match options.operands.get(1) {
         Some(name) => Ok(call.shell.open(name, ">").about(name)?.write(&encode(&out))?),
-        None => Ok(call.print(&out)),
+        None => {
+            call.print(&out);
+            Ok(())
+        }
     }
 }
 
@@ -95,7 +98,8 @@ pub(super) async fn cut(call: &mut Call<'_>) -> Outcome {
         } else {
             call.print(&line);
         }
-        Ok(call.write(&[options.delimiter()]))
+        call.write(&[options.delimiter()]);
+        Ok(())
     })
     .await
 }
@@ -142,7 +146,8 @@ pub(super) async fn nl(call: &mut Call<'_>) -> Outcome {
             Some("rz") => format!("{next:0width$}{separator}{line}"),
             _ => format!("{next:width$}{separator}{line}"),
         });
-        Ok(next += i64::from(numbered))
+        next += i64::from(numbered);
+        Ok(())
     })
     .await
 }
@@ -161,7 +166,8 @@ pub(super) async fn tac(call: &mut Call<'_>) -> Outcome {
 pub(super) async fn rev(call: &mut Call<'_>) -> Outcome {
     let inputs = call.options("")?.inputs();
     call.for_records(&inputs, b'\n', &mut |call, line, ended| {
-        Ok(call.print(&line.chars().rev().chain(ended.then_some('\n')).collect::<String>()))
+        call.print(&line.chars().rev().chain(ended.then_some('\n')).collect::<String>());
+        Ok(())
     })
     .await
 }
@@ -229,5 +235,6 @@ pub(super) async fn envsubst(call: &mut Call<'_>) -> Outcome {
             text.replace_range(whole, call.shell.exported(&name).unwrap_or_default());
         }
     }
-    Ok(call.print(&text))
+    call.print(&text);
+    Ok(())
 }

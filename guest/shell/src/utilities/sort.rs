@@ -175,7 +175,8 @@ pub(super) async fn sort(call: &mut Call<'_>) -> Outcome {
             .unwrap_or_else(|| if keys_only { Ordering::Equal } else { directed(a.1.cmp(b.1), &global) })
     };
     if options.has("c") || options.has("C") {
-        return Ok(call.status = (!rows.is_sorted_by(|a, b| compare(a, b).is_le())).into());
+        call.status = (!rows.is_sorted_by(|a, b| compare(a, b).is_le())).into();
+        return Ok(());
     }
     rows.sort_by(compare);
     rows.dedup_by(|a, b| options.has("u") && a.0 == b.0);
@@ -183,6 +184,9 @@ pub(super) async fn sort(call: &mut Call<'_>) -> Outcome {
     let out: String = rows.iter().flat_map(|(_, line)| [*line, &end]).collect();
     match options.value("o") {
         Some(name) => Ok(call.shell.open(name, ">").about(name)?.write(&encode(&out))?),
-        None => Ok(call.print(&out)),
+        None => {
+            call.print(&out);
+            Ok(())
+        }
     }
 }

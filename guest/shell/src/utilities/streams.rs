@@ -52,13 +52,14 @@ pub(super) async fn cat(call: &mut Call<'_>) -> Outcome {
             let shown = if byte == b'\t' { tabs } else { controls || byte == b'\r' && ends };
             if shown { call.print(&show_byte(byte)) } else { call.write(&[byte]) }
         }
-        Ok(call.print(if !ended {
+        call.print(if !ended {
             ""
         } else if ends {
             "$\n"
         } else {
             "\n"
-        }))
+        });
+        Ok(())
     })
     .await
 }

@@ -74,7 +74,8 @@ pub(super) async fn expand(call: &mut Call<'_>) -> Outcome {
         let pad =
             |done: String, next: String| format!("{done}{}{next}", " ".repeat(width - done.len() % width));
         call.print(&line.split('\t').map(str::to_owned).reduce(pad).unwrap_or_default());
-        Ok(call.print(if ended { "\n" } else { "" }))
+        call.print(if ended { "\n" } else { "" });
+        Ok(())
     })
     .await
 }

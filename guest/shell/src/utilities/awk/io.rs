@@ -159,9 +159,10 @@ impl Machine<'_, '_> {
         let Some((operator, name)) = target.filter(|(_, name)| !matches!(&**name, "/dev/stdout" | "-"))
         else {
             self.call.print(text);
-            return Ok(if self.call.is_full() {
+            if self.call.is_full() {
                 self.call.send()?
-            });
+            }
+            return Ok(());
         };
         if !self.sinks.contains_key(&name) {
             let sink = if operator == "|" {

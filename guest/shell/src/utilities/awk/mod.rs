@@ -5,6 +5,7 @@
 mod evaluate;
 mod functions;
 mod io;
+mod parser;
 mod syntax;
 mod value;
 
@@ -19,7 +20,7 @@ use crate::shell::{Outcome, Stop};
 use crate::system::stream::Stream;
 use crate::text::{decode, is_name};
 
-/// The slots of `syntax::SPECIALS`.
+/// The slots of `parser::SPECIALS`.
 #[derive(Clone, Copy)]
 enum Special {
     Nf,
@@ -85,7 +86,7 @@ pub(super) async fn awk(call: &mut Call<'_>) -> Outcome {
     for name in options.values("f") {
         source += &(decode(&call.read(name).await?) + "\n");
     }
-    let program = syntax::parse(if options.has("f") {
+    let program = parser::parse(if options.has("f") {
         &source
     } else {
         operands.split_off_first().ok_or("missing program")?
@@ -109,7 +110,7 @@ pub(super) async fn awk(call: &mut Call<'_>) -> Outcome {
     };
     let separator = options
         .value("F")
-        .map_or(" ".into(), |text| if text == "t" { "\t".into() } else { syntax::unescaped(text) });
+        .map_or(" ".into(), |text| if text == "t" { "\t".into() } else { parser::unescaped(text) });
     let texts = [
         (Special::Fs, &*separator),
         (Special::Ofs, " "),
@@ -167,7 +168,7 @@ impl Machine<'_, '_> {
             return false;
         };
         if let Some(slot) = self.program.globals.iter().position(|other| other == name) {
-            *self.variable(Slot::Global(slot)) = Value::Input(syntax::unescaped(text).into());
+            *self.variable(Slot::Global(slot)) = Value::Input(parser::unescaped(text).into());
         }
         true
     }

@@ -117,7 +117,8 @@ pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
     let (mut variables, args) = named_arguments(call).await?;
     let mut options = Options::parse(&args, OPTIONS)?;
     if options.has("V") {
-        return Ok(call.println(VERSION));
+        call.println(VERSION);
+        return Ok(());
     }
     let mut source = if options.operands.is_empty() { ".".into() } else { options.operands.remove(0) };
     if options.has("f") {
@@ -183,7 +184,10 @@ pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
                     call.status = 5;
                     break;
                 }
-                Err(Err(code)) => return Ok(call.status = code),
+                Err(Err(code)) => {
+                    call.status = code;
+                    return Ok(());
+                }
             }
             call.write(text.as_bytes());
             call.print(if options.has("j") { "" } else { "\n" });

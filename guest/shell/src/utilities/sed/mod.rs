@@ -93,7 +93,8 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
             editor.owes_newline = false;
         }
     }
-    Ok(call.print(&editor.output))
+    call.print(&editor.output);
+    Ok(())
 }
 
 impl Editor {
@@ -212,14 +213,18 @@ impl Editor {
                     'i' => self.write(argument),
                     'c' => {
                         self.write(if self.ranges[at].is_none() { argument } else { "" });
-                        return Ok(self.end_cycle(false));
+                        self.end_cycle(false);
+                        return Ok(());
                     }
                     'D' if let Some(newline) = self.pattern.find('\n') => {
                         self.pattern.drain(..=newline);
                         self.end_cycle(false);
                         next = 0;
                     }
-                    'd' | 'D' => return Ok(self.end_cycle(false)),
+                    'd' | 'D' => {
+                        self.end_cycle(false);
+                        return Ok(());
+                    }
                     'g' => self.pattern.clone_from(&self.hold),
                     'G' => self.pattern.extend(["\n", &self.hold]),
                     'h' => self.hold.clone_from(&self.pattern),
@@ -238,14 +243,16 @@ impl Editor {
                         }
                     }
                     'P' if let Some(newline) = self.pattern.find('\n') => {
-                        self.write(&self.pattern[..=newline].to_owned())
+                        let first_line = self.pattern[..=newline].to_owned();
+                        self.write(&first_line);
                     }
                     'p' | 'P' => self.write_pattern(),
                     'q' | 'Q' => {
                         (self.quit, call.status) = (true, argument.parse().unwrap_or(call.status));
-                        return Ok(if *letter == 'q' {
+                        if *letter == 'q' {
                             self.end_cycle(true)
-                        });
+                        }
+                        return Ok(());
                     }
                     'r' => self.appended.push_str(&decode(&call.read(argument).await.unwrap_or_default())),
                     'w' if argument == "/dev/stdout" => self.write_pattern(),
@@ -254,7 +261,8 @@ impl Editor {
                 },
             }
         }
-        Ok(self.end_cycle(true))
+        self.end_cycle(true);
+        Ok(())
     }
 
     fn substitute(&mut self, substitution: &Substitution) -> Outcome {
