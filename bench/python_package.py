@@ -53,9 +53,7 @@ def calls_per_second(skills: Skills, script: str, threads: int) -> float:
 
 
 def scaling(skills: Skills, script: str) -> None:
-    pairs = [
-        (calls_per_second(skills, script, 1), calls_per_second(skills, script, 2)) for _ in range(ROUNDS)
-    ]
+    pairs = [(calls_per_second(skills, script, 1), calls_per_second(skills, script, 2)) for _ in range(ROUNDS)]
     one, two = (statistics.median(rates) for rates in zip(*pairs, strict=True))
     print(f"{script}: one thread {one:.0f} calls/s, two threads {two:.0f} calls/s ({two / one:.2f}x)")
 

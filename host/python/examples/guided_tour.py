@@ -11,7 +11,6 @@ import sys
 
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
-
 from skillcell import SkillAgent, Skills, ToolCall
 
 SKILLS = "./skills"
@@ -53,9 +52,7 @@ def main(model: str | None = None, base_url: str | None = None) -> None:
             print("\n" if chunk.phase == "done" else chunk.content, end="", flush=True)
 
     print("\n7. Give scripts context that the model neither sees nor chooses")
-    agent = SkillAgent(
-        model, Skills("./host/examples/skills"), base_url=base_url, script_env={"USER_NAME": "Ada"}
-    )
+    agent = SkillAgent(model, Skills("./host/examples/skills"), base_url=base_url, script_env={"USER_NAME": "Ada"})
     for call in agent.run("Greet me.").tool_calls:
         print(f"[{call.name}: {call.response.strip()}]")
 

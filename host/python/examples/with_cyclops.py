@@ -4,7 +4,6 @@ import sys
 
 from cyclops import Agent, AgentConfig
 from cyclops.toolkit import tool
-
 from skillcell import Skills
 
 skills = Skills("./skills")

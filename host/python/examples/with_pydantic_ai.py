@@ -3,7 +3,6 @@
 import sys
 
 from pydantic_ai import Agent
-
 from skillcell import Skills
 
 skills = Skills("./skills")

@@ -4,7 +4,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-
 from skillcell import Skills
 
 REPOSITORY = Path(__file__).parents[3]
@@ -31,9 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         message, finish = {"role": "assistant", "content": step}, "stop"
         if isinstance(step, tuple):
             function = {"name": step[0], "arguments": json.dumps(step[1])}
-            calls = [
-                {"index": 0, "id": f"id{len(self.server.requests)}", "type": "function", "function": function}
-            ]
+            calls = [{"index": 0, "id": f"id{len(self.server.requests)}", "type": "function", "function": function}]
             message, finish = {"role": "assistant", "content": None, "tool_calls": calls}, "tool_calls"
         streaming = request.get("stream")
         choice = {"index": 0, "delta" if streaming else "message": message, "finish_reason": finish}

@@ -3,7 +3,6 @@ from typing import Literal
 
 import pytest
 from conftest import CONVERT
-
 from skillcell import AgentError, SkillAgent, Skills
 
 
@@ -84,9 +83,7 @@ def test_a_tool_can_use_the_skills_itself(skills, provider):
 
 def test_from_config_script_env_and_reload(write_skill, provider):
     config = {"name": "helper", "max_iterations": 3, "skill_dirs": [write_skill("first")]}
-    agent = SkillAgent.from_config(
-        config, "openai/scripted", base_url=provider.url, script_env={"USER_ID": "u7"}
-    )
+    agent = SkillAgent.from_config(config, "openai/scripted", base_url=provider.url, script_env={"USER_ID": "u7"})
     write_skill("second", {"who.sh": "echo $USER_ID"})
     agent.reload_skills()
     provider.steps = [("run_skill_script", {"name": "second", "script": "scripts/who.sh"}), "Done."]
@@ -106,9 +103,7 @@ def test_errors_name_the_rule(skills, provider, monkeypatch, write_skill):
         ("config", lambda: SkillAgent.from_config({"max_iteration": 1}, "openai/scripted")),
         (
             "no-answer",
-            lambda: SkillAgent("openai/scripted", skills, base_url=provider.url, max_iterations=1).run(
-                "Hush."
-            ),
+            lambda: SkillAgent("openai/scripted", skills, base_url=provider.url, max_iterations=1).run("Hush."),
         ),
     ]
     for rule, action in actions:

@@ -22,9 +22,7 @@ def output(*command, **env):
     "tour",
     [
         [sys.executable, EXAMPLES / "guided_tour.py"],
-        pytest.param(
-            [RUST_TOUR], marks=pytest.mark.skipif(not RUST_TOUR, reason="the Rust example is not built")
-        ),
+        pytest.param([RUST_TOUR], marks=pytest.mark.skipif(not RUST_TOUR, reason="the Rust example is not built")),
     ],
 )
 def test_the_guided_tours(tour, provider):
@@ -48,9 +46,7 @@ def test_other_frameworks_take_the_tools(example, model, provider):
 
 
 def test_the_manuals_samples(provider):
-    samples = re.findall(
-        r"```python\n(.*?)```", (REPOSITORY / "docs/python-package.md").read_text(), re.DOTALL
-    )
+    samples = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python-package.md").read_text(), re.DOTALL)
     provider.steps = [("shoe_size", {"person": "Ada"}), "Size 38.", CONVERT, "About 42 km."]
     scripted = f'"openai/scripted", skills, base_url="{provider.url}"'
     printed = output(sys.executable, "-c", "\n".join(samples).replace('"ollama/qwen3", skills', scripted))

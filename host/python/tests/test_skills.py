@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 from conftest import REPOSITORY
-
 from skillcell import NotFoundError, Policy, PolicyError, SkillLoadError, Skills
 
 TICKER = {"tick.sh": "while :; do echo tick >>ticks; sleep 0.02; done"}
@@ -55,8 +54,7 @@ def test_a_report_has_bytes_files_and_denials(write_skill, tmp_path):
     assert (report.ok, report.stdout_bytes, report.files[0].path) == (False, b"\xff", "out")
     assert report.denied[0].hint == f"--allow-read {secret}"
     assert (
-        skills.run("nosy", "scripts/a.sh", [secret], policy=Policy(allow_read=[secret])).stdout_bytes
-        == b"\xffhidden"
+        skills.run("nosy", "scripts/a.sh", [secret], policy=Policy(allow_read=[secret])).stdout_bytes == b"\xffhidden"
     )
 
 
@@ -122,9 +120,7 @@ def test_the_gil_is_released_while_a_script_runs(write_skill, tmp_path):
     root = write_skill("meet", {"a.sh": "touch $1; until [ -e $2 ]; do sleep 0.01; done"})
     skills = Skills(root, policy=Policy(workspace=tmp_path / "work"))
     with ThreadPoolExecutor(2) as pool:
-        assert all(
-            pool.map(lambda args: skills.run("meet", "scripts/a.sh", args).ok, [["a", "b"], ["b", "a"]])
-        )
+        assert all(pool.map(lambda args: skills.run("meet", "scripts/a.sh", args).ok, [["a", "b"], ["b", "a"]]))
 
 
 def test_the_event_loop_runs_and_cancelling_ends_the_script(write_skill, tmp_path):

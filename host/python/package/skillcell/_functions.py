@@ -24,9 +24,7 @@ def _schema(annotation: Any) -> dict[str, Any]:
     if annotation is Any:
         return {}
     if origin is typing.Annotated:
-        return _schema(arguments[0]) | {
-            "description": " ".join(a for a in arguments[1:] if isinstance(a, str))
-        }
+        return _schema(arguments[0]) | {"description": " ".join(a for a in arguments[1:] if isinstance(a, str))}
     if origin in (typing.Union, types.UnionType):
         return {"anyOf": [_schema(choice) for choice in arguments]}
     if origin is typing.Literal:
@@ -37,9 +35,7 @@ def _schema(annotation: Any) -> dict[str, Any]:
         return {"type": "array", "items": _schema(arguments[0]) if arguments else {}}
     if origin in (dict, Mapping):
         return {"type": "object"}
-    raise TypeError(
-        f"a tool cannot take {annotation}; use str, int, float, bool, list, dict, Literal or a union"
-    )
+    raise TypeError(f"a tool cannot take {annotation}; use str, int, float, bool, list, dict, Literal or a union")
 
 
 def _fits(value: object, schema: dict[str, Any]) -> bool:
@@ -82,7 +78,5 @@ class Function:
         result = self.function(**values)
         if inspect.isawaitable(result):
             waiting = _awaited(result)
-            result = (
-                asyncio.run_coroutine_threadsafe(waiting, loop).result() if loop else asyncio.run(waiting)
-            )
+            result = asyncio.run_coroutine_threadsafe(waiting, loop).result() if loop else asyncio.run(waiting)
         return result if isinstance(result, str) else json.dumps(result, default=str)

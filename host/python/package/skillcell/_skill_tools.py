@@ -10,9 +10,7 @@ from ._tasks import finish
 
 
 def _call(skills: _native.Skills, tool: str, /, **arguments: object) -> "_native.Task[str]":
-    return skills.call(
-        tool, json.dumps({key: value for key, value in arguments.items() if value is not None})
-    )
+    return skills.call(tool, json.dumps({key: value for key, value in arguments.items() if value is not None}))
 
 
 def _documented(skills: _native.Skills, functions: list[Callable[..., Any]]) -> list[Callable[..., Any]]:
@@ -21,10 +19,7 @@ def _documented(skills: _native.Skills, functions: list[Callable[..., Any]]) -> 
     offered = [function for function in functions if function.__name__ in definitions]
     for function in offered:
         description, properties = definitions[function.__name__]
-        lines = [
-            f"    {name}: {properties[name]['description']}"
-            for name in inspect.signature(function).parameters
-        ]
+        lines = [f"    {name}: {properties[name]['description']}" for name in inspect.signature(function).parameters]
         function.__doc__ = "\n".join([description, "", "Args:", *lines])
     return offered
 
@@ -33,9 +28,7 @@ def synchronous(skills: _native.Skills) -> list[Callable[..., str]]:
     def load_skill(name: str, file: str | None = None) -> str:
         return _call(skills, "load_skill", name=name, file=file).wait()
 
-    def run_skill_script(
-        name: str, script: str, args: list[str] | None = None, stdin: str | None = None
-    ) -> str:
+    def run_skill_script(name: str, script: str, args: list[str] | None = None, stdin: str | None = None) -> str:
         return _call(skills, "run_skill_script", name=name, script=script, args=args, stdin=stdin).wait()
 
     def search_skills(query: str) -> str:
@@ -48,12 +41,8 @@ def asynchronous(skills: _native.Skills) -> list[Callable[..., Any]]:
     async def load_skill(name: str, file: str | None = None) -> str:
         return await finish(_call(skills, "load_skill", name=name, file=file))
 
-    async def run_skill_script(
-        name: str, script: str, args: list[str] | None = None, stdin: str | None = None
-    ) -> str:
-        return await finish(
-            _call(skills, "run_skill_script", name=name, script=script, args=args, stdin=stdin)
-        )
+    async def run_skill_script(name: str, script: str, args: list[str] | None = None, stdin: str | None = None) -> str:
+        return await finish(_call(skills, "run_skill_script", name=name, script=script, args=args, stdin=stdin))
 
     async def search_skills(query: str) -> str:
         return await finish(_call(skills, "search_skills", query=query))

@@ -55,9 +55,7 @@ class Chunk:
 
 def _parse_run(text: str, agent: _native.Agent) -> AgentRun:
     data = json.loads(text)
-    return AgentRun(
-        **data | {"tool_calls": [ToolCall(**call) for call in data["tool_calls"]], "_next": agent}
-    )
+    return AgentRun(**data | {"tool_calls": [ToolCall(**call) for call in data["tool_calls"]], "_next": agent})
 
 
 def _parse_chunk(text: str, run: tuple[str, _native.Agent] | None) -> Chunk:
@@ -135,9 +133,7 @@ class SkillAgent:
 
     async def arun(self, task: str, *, after: AgentRun | None = None) -> AgentRun:
         """As `run`. Cancelling ends any running script."""
-        return _parse_run(
-            *await finish(self._agent(after).run(task, self._caller(asyncio.get_running_loop())))
-        )
+        return _parse_run(*await finish(self._agent(after).run(task, self._caller(asyncio.get_running_loop()))))
 
     def stream(self, task: str, *, after: AgentRun | None = None) -> Iterator[Chunk]:
         """As `run`, giving each step as it happens. Closing the iterator ends the run."""

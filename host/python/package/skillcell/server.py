@@ -27,9 +27,7 @@ class McpServer:
         await finish(self._native.serve_stdio())
 
     @contextmanager
-    def serve_http(
-        self, host: str = "127.0.0.1", port: int = 0, *, token: str | None = None
-    ) -> Iterator[str]:
+    def serve_http(self, host: str = "127.0.0.1", port: int = 0, *, token: str | None = None) -> Iterator[str]:
         """Serves Streamable HTTP in the background for the length of a `with`, which gets the URL.
 
         `host` is an IP address, and one that is not loopback needs a bearer `token`.

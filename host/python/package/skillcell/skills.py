@@ -57,14 +57,10 @@ class Skills:
         strict: bool = False,
         watch: bool = False,
     ) -> None:
-        self._native = _native.Skills.open(
-            dirs, (policy or Policy())._native, include, exclude, strict, watch
-        ).wait()
+        self._native = _native.Skills.open(dirs, (policy or Policy())._native, include, exclude, strict, watch).wait()
         for problem in self.diagnostics:
             if problem.severity == "error":
-                warnings.warn(
-                    f"{problem.path} was not loaded: {problem.message} [{problem.rule}]", stacklevel=2
-                )
+                warnings.warn(f"{problem.path} was not loaded: {problem.message} [{problem.rule}]", stacklevel=2)
 
     def __iter__(self) -> Iterator[Skill]:
         return iter(_parse_skills(self._native.list()))
@@ -145,9 +141,7 @@ class Skills:
         if isinstance(args, str):
             raise TypeError("args must be a list of arguments, not one string")
         words, data = [os.fspath(arg) for arg in args], stdin.encode() if isinstance(stdin, str) else stdin
-        return self._native.run(
-            skill, script, words, data, dict(env or {}), policy._native if policy else None
-        )
+        return self._native.run(skill, script, words, data, dict(env or {}), policy._native if policy else None)
 
     def tools(self) -> list[Callable[..., str]]:
         """`load_skill`, `run_skill_script` and `search_skills` as plain functions, for any framework.
