@@ -5,6 +5,12 @@ use core::ffi::{c_char, c_int, c_void};
 pub(crate) type Raw = *mut c_void;
 
 pub(crate) const METH_VARARGS: c_int = 1;
+/// Where `tp_flags` lies in a `PyTypeObject`, and `Py_TPFLAGS_IMMUTABLETYPE`.
+pub(crate) const TYPE_FLAGS_WORD: usize = 21;
+pub(crate) const IMMUTABLE_TYPE: u32 = 1 << 8;
+/// Where `tp_clear` lies, and `Py_tp_clear`.
+pub(crate) const TYPE_CLEAR_WORD: usize = 24;
+pub(crate) const CLEAR_SLOT: c_int = 51;
 
 #[repr(C)]
 pub(crate) struct PyMethodDef {
@@ -44,6 +50,8 @@ unsafe extern "C" {
     pub(crate) fn Py_NewRef(object: Raw) -> Raw;
     pub(crate) fn Py_GetConstant(constant: u32) -> Raw;
     pub(crate) fn Py_IsNone(object: Raw) -> c_int;
+    pub(crate) fn PyType_GetFlags(class: Raw) -> u32;
+    pub(crate) fn PyType_GetSlot(class: Raw, slot: c_int) -> Raw;
     pub(crate) fn _Py_SetImmortal(object: Raw);
 
     pub(crate) fn PyLong_FromLongLong(value: i64) -> Raw;

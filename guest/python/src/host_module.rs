@@ -107,6 +107,10 @@ functions! {
         i64::from(permissions::set_mode(&path, mode as u32))
     }
 
+    fn path_of(descriptor: i32) {
+        crate::libc::path_of(descriptor)
+    }
+
     fn bytecode(source: Vec<u8>) {
         precompiled::lookup(&source)
     }
@@ -117,6 +121,26 @@ functions! {
 
     fn raw_socket(target: String) {
         advice::raw_socket(&target)
+    }
+
+    fn make_mutable(class: Object) {
+        // SAFETY: the word is written only if it holds the type's flags, as CPython's layout says.
+        unsafe {
+            let flags = class.raw().cast::<u32>().add(c::TYPE_FLAGS_WORD);
+            if *flags == c::PyType_GetFlags(class.raw()) {
+                *flags &= !c::IMMUTABLE_TYPE;
+            }
+        }
+    }
+
+    fn remove_clear_slot(class: Object) {
+        // SAFETY: the word is written only if it holds that slot, which a type may leave empty.
+        unsafe {
+            let slot = class.raw().cast::<Raw>().add(c::TYPE_CLEAR_WORD);
+            if *slot == c::PyType_GetSlot(class.raw(), c::CLEAR_SLOT) {
+                *slot = null_mut();
+            }
+        }
     }
 
     fn make_immortal(objects: Vec<Object>) {

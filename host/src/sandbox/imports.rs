@@ -127,7 +127,7 @@ impl http::HostBody for Guest {
 
 impl permissions::Host for Guest {
     fn mode(&mut self, path: String) -> Result<Option<u32>> {
-        Ok(self.files().stat(path.as_ref(), true).ok().map(|(_, stat)| stat.mode))
+        Ok(self.files().mode(path.as_ref()))
     }
 
     fn set_mode(&mut self, path: String, mode: u32) -> Result<bool> {

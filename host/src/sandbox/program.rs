@@ -108,7 +108,14 @@ impl Program {
                 argv.drain(1..target + usize::from(argv.get(target).is_some_and(|word| is_python(word))));
                 (Language::Python, "python3")
             }
-            "node" | "nodejs" | "tsx" | "ts-node" | "bun" => (Language::JavaScript, "node"),
+            "node" | "nodejs" => (Language::JavaScript, "node"),
+            // These do much else, so they are stood in for only where they run a file.
+            "tsx" | "ts-node" | "bun" => {
+                let file = 1 + usize::from(argv.get(1).is_some_and(|word| word == "run"));
+                argv.get(file).filter(|word| word.contains(['/', '.']) && !word.starts_with('-'))?;
+                argv.drain(1..file);
+                (Language::JavaScript, "node")
+            }
             "npx" => {
                 let tool = argv.iter().skip(1).position(|word| !word.starts_with('-'))? + 1;
                 matches!(argv[tool].as_str(), "tsx" | "ts-node" | "bun").then(|| argv.drain(1..=tool))?;

@@ -7,6 +7,7 @@ import gc
 import io
 import marshal
 import os
+import posix
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
@@ -29,7 +30,7 @@ def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> i
     sys.orig_argv = argv
     loaded = len(sys.modules)
     try:
-        os.chdir(cwd)
+        posix.chdir(cwd)
         _execute(argv[1:], env)
         code = 0
     except BaseException as error:

@@ -61,6 +61,8 @@ def warm(preload: Sequence[str]) -> str | None:
 
 def _prepare_base() -> None:
     sys.path.append(PACKAGES)
+    # Built-in modules are patched only if they are loaded by now.
+    importlib.import_module("errno")
     compat.install()
     for name in COMMON:
         importlib.import_module(name)

@@ -23,6 +23,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const CACHE_LIMIT: u64 = 2 << 30;
+/// For one run's packages, without their compiled modules.
+const MAX_SIZE: u64 = 256 << 20;
 
 pub(super) fn is_known(module: &str) -> bool {
     known::by_module(module).is_some()
@@ -91,10 +93,12 @@ impl Provision {
 
     /// Why a run may have failed. `missing` is the module that ended it, if one did.
     pub(super) fn advice(&self, missing: Option<&str>) -> Vec<String> {
-        let needs_native =
-            |what: &str| format!("{what} needs native code, which cannot run in WebAssembly; use --native");
+        let needs_native = |what: &str| {
+            format!("native code is needed for {what}, and cannot run in WebAssembly; use --native")
+        };
         let is_installed = |top| self.packages.pack.as_ref().is_some_and(|(_, pack)| pack.get(top).is_some());
         let advice = match missing.map(|module| (module, known::by_module(module), module.split_once('.'))) {
+            _ if !self.native.is_empty() => Some(needs_native(&self.native.join(", "))),
             Some((_, Some(known), _)) if known.is_native => Some(needs_native(known.distribution)),
             Some((module, ..)) if let Some(standard) = module.strip_prefix(ABSENT) => {
                 Some(needs_native(standard))
@@ -109,7 +113,7 @@ impl Provision {
                 "{} is not in the skill, declared by it, or a well-known package; name its distribution with --with",
                 shell_word(module)
             )),
-            None => (!self.native.is_empty()).then(|| needs_native(&self.native.join(", "))),
+            None => None,
         };
         self.notes.iter().cloned().chain(advice).collect()
     }
@@ -123,7 +127,12 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
         cache.trim("packages", CACHE_LIMIT);
         let folder = cache.temporary_folder()?;
         installer::install(requirements, Target::Wasm, folder.path())?;
-        remove_compiled_code(folder.path()).doing("clean", folder.path())?;
+        if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
+            let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
+            return Err(Error::Packages(format!(
+                "{list} take more than the limit of {limit} MiB; use --native"
+            )));
+        }
         runtime.interpreters().compile_packages(folder.path())?;
         Pack::write(file, folder.path()).doing("pack", folder.path())
     })?;
@@ -142,17 +151,21 @@ fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result
 }
 
 /// Without its compiled modules, a package with an optional speed-up falls back on Python.
-fn remove_compiled_code(folder: &Path) -> std::io::Result<()> {
+/// Returns the size of what is left.
+fn remove_compiled_code(folder: &Path) -> std::io::Result<u64> {
+    let mut size = 0;
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         if entry.file_type()?.is_dir() {
-            remove_compiled_code(&entry.path())?;
+            size += remove_compiled_code(&entry.path())?;
         } else if [".so", ".dylib", ".pyd", ".pyc"].iter().any(|end| name.ends_with(end))
             || name.contains(".so.")
         {
             std::fs::remove_file(entry.path())?;
+        } else {
+            size += entry.metadata()?.len();
         }
     }
-    Ok(())
+    Ok(size)
 }

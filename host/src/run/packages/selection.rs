@@ -95,6 +95,11 @@ impl Selection {
         if !needs.imports.is_empty() {
             selection.optional.extend(declared.shared.iter().filter(not_given).filter(runs).cloned());
         }
+        // It is about to fail on that import, and what else it declares may be gigabytes.
+        if !selection.native.is_empty() {
+            selection.optional.clear();
+            selection.required.retain(|item| given.contains(item) || known::is_distribution(&item.name));
+        }
         selection.optional.retain(|requirement| !selection.required.contains(requirement));
         Ok(selection)
     }

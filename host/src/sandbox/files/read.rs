@@ -123,6 +123,11 @@ impl Files {
         Ok((place.path, stat))
     }
 
+    /// Engines ask after a `stat`, which has recorded any denial.
+    pub(crate) fn mode(&self, path: &Path) -> Option<u32> {
+        Some(stat(&self.mounts.walk(path, true, false).ok()?).ok()?.mode)
+    }
+
     pub(crate) fn open(self: &Arc<Self>, path: &Path) -> Result<OpenFile> {
         let place = self.to_read(path, true)?;
         let stat = stat(&place)?;

@@ -114,6 +114,33 @@ print(mimetypes.guess_type('a.png')[0], getpass.getuser(), pathlib.Path('.').res
 }
 
 #[test]
+fn where_wasi_differs_from_posix() {
+    let source = r#"
+import logging, os, tempfile
+with open('log', 'a+') as log:
+    log.write('a'); log.seek(0); log.write('b'); log.seek(0)
+    print(log.read())
+start = os.getcwd()
+os.mkdir('d', 0o700); os.chdir('d'); os.chdir('..')
+descriptor, path = tempfile.mkstemp(dir='.')
+print(os.getcwd() == start, oct(os.stat('d').st_mode), oct(os.stat(path).st_mode), os.stat(path).st_uid == os.getuid())
+os.fchmod(descriptor, 0o640)
+print(oct(os.fstat(descriptor).st_mode), logging._startTime > os.stat('log').st_mtime_ns - 60e9)
+try: open('absent')
+except FileNotFoundError as error: print(error)
+"#;
+    let expected =
+        "ab\nTrue 0o40700 0o100600 True\n0o100640 True\n[Errno 2] No such file or directory: 'absent'\n";
+    assert_eq!(prints(source), expected);
+}
+
+#[test]
+fn a_cycle_through_a_method_caller_can_be_collected() {
+    let source = "import gc, operator\nm = operator.methodcaller('x', [])\nm.__reduce__()[1][1].append(m)\ndel m\nprint(gc.collect() > 0)";
+    assert_eq!(prints(source), "True\n");
+}
+
+#[test]
 fn subprocesses() {
     let source = r#"
 import os, shutil, subprocess as s, sys
@@ -243,9 +270,9 @@ for body in (iter([b'in ', b'pieces']), 'again'):
 #[test]
 fn what_needs_native_code_says_so() {
     for (source, expected) in [
-        ("import numpy", "numpy needs native code, which cannot run in WebAssembly; use --native"),
-        ("try: import docx\nexcept ImportError: exit(1)", "python-docx needs native code"),
-        ("import ctypes", "ctypes needs native code"),
+        ("import numpy", "native code is needed for numpy, and cannot run in WebAssembly; use --native"),
+        ("try: import docx\nexcept ImportError: exit(1)", "is needed for python-docx"),
+        ("import ctypes", "is needed for ctypes"),
         ("import made_up_module", "made_up_module is not in the skill"),
     ] {
         let report = run_with(Policy::default().offline(true), &[("main.py", source)]);

@@ -9,6 +9,10 @@ from types import ModuleType
 # Each module, and the function here that is given it once it has loaded.
 PATCHES = {
     "os": "system.patch_os",
+    "errno": "system.patch_errno",
+    "operator": "system.patch_operator",
+    "signal": "system.patch_signal",
+    "logging": "system.patch_logging",
     "time": "clock.patch_time",
     "argparse": "system.patch_argparse",
     "hashlib": "system.patch_hashlib",

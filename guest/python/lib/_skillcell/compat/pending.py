@@ -5,7 +5,10 @@ from collections.abc import Callable
 
 from .. import launch
 
+PATIENCE = 2.0
+
 sleep_natively = time.sleep
+_slept = 0.0
 # Each piece of work, and whether the script must wait for it before it ends.
 _queue: dict[Callable[[], object], bool] = {}
 
@@ -35,8 +38,12 @@ def run_awaited() -> None:
 
 
 def _sleep(seconds: float, /) -> None:
-    # Daemon threads are left out: they tend to be spinners that never end.
-    run_awaited()
+    """A script that keeps sleeping may be waiting for that work. One that naps probably has a
+    spinner or a timer, which would never end if it were run now."""
+    global _slept
+    _slept += seconds
+    if _slept > PATIENCE:
+        run_awaited()
     sleep_natively(seconds)
 
 

@@ -70,6 +70,6 @@ def patch_socket(module: Any) -> None:
     module.getaddrinfo = module.gethostbyname = module.gethostbyname_ex = resolve
     module.gethostname = lambda: "localhost"
     module.getfqdn = lambda name="": name or "localhost"
-    # Option numbers that clients name as they load.
-    for name, value in {"IPPROTO_TCP": 6, "TCP_NODELAY": 1, "SO_KEEPALIVE": 9, "SO_REUSEADDR": 2}.items():
+    # Numbers that clients name as they load.
+    for name, value in {"AF_UNIX": 3, "IPPROTO_TCP": 6, "TCP_NODELAY": 1, "SO_KEEPALIVE": 9, "SO_REUSEADDR": 2}.items():
         vars(module).setdefault(name, value)

@@ -1,14 +1,24 @@
 """Users, permissions and other small things that a Unix has."""
 
 import errno
+import gc
 import os
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import _host
 
+from .. import launch
+
 USER_ID = 1000
+# Linux's first error numbers, from 1 on. WASI numbers them alphabetically.
+LINUX_ERRORS = """
+EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST EXDEV
+ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE EDOM ERANGE EDEADLK
+ENAMETOOLONG ENOLCK ENOSYS ENOTEMPTY ELOOP
+""".split()
 
 
 def patch_os(module: Any) -> None:
@@ -18,7 +28,10 @@ def patch_os(module: Any) -> None:
     module.getppid = lambda: 1
     module.umask = lambda mask: 0o022
     module.cpu_count = module.process_cpu_count = lambda: 1
-    module.chmod = _chmod
+    module.chmod = module.fchmod = _chmod
+    change_folder = module.chdir
+    # wasi-libc would keep the path as it is spelled, with its `..` and links.
+    module.chdir = lambda path: change_folder(os.path.realpath(path) if os.path.isdir(path) else path)
     module.access = _access
     module.system = _system
     module.execv = module.execvp = module.execve = module.execvpe = _exec
@@ -27,7 +40,8 @@ def patch_os(module: Any) -> None:
 
 
 def _chmod(path: Any, mode: int, *, follow_symlinks: bool = True) -> None:
-    if not _host.set_mode(os.path.join(os.getcwd(), os.fsdecode(path)), mode):
+    name = _host.path_of(path) or "" if isinstance(path, int) else os.fsdecode(path)
+    if not _host.set_mode(os.path.join(os.getcwd(), name), mode):
         os.stat(path)
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
 
@@ -52,6 +66,37 @@ def _exec(program: Any, args: Sequence[Any], env: Mapping[str, str] | None = Non
 
     sys.stdout.flush()
     os._exit(subprocess.call(args, executable=program, env=env))
+
+
+def patch_errno(module: Any) -> None:
+    """Has "[Errno 2] No such file or directory" read as it does everywhere else."""
+    numbers = {getattr(module, name, None): number for number, name in enumerate(LINUX_ERRORS, 1)}
+    describe = OSError.__str__
+
+    def describe_as_linux(error: OSError) -> str:
+        text = describe(error)
+        if type(error.errno) is int and error.errno in numbers and error.strerror == os.strerror(error.errno):
+            return text.replace(f"[Errno {error.errno}]", f"[Errno {numbers[error.errno]}]", 1)
+        return text
+
+    # A built-in type's attributes lie in a hidden dict; assigning as well makes subclasses notice.
+    gc.get_referents(vars(OSError))[0]["__str__"] = describe_as_linux
+    _host.make_mutable(OSError)
+    OSError.__str__ = describe_as_linux  # type: ignore[assignment,method-assign]
+
+
+def patch_operator(module: Any) -> None:
+    """CPython 3.14.0 gives `methodcaller_clear` the wrong C type, and WebAssembly traps on that."""
+    _host.remove_clear_slot(module.methodcaller)
+
+
+def patch_signal(module: Any) -> None:
+    """Scripts use the alarm as a time limit, and the run has one of its own."""
+    module.alarm = lambda seconds: 0
+
+
+def patch_logging(module: Any) -> None:
+    launch.at_start.append(lambda env, source: setattr(module, "_startTime", time.time_ns()))
 
 
 def patch_argparse(module: Any) -> None:

@@ -1,0 +1,79 @@
+//! What the shim takes from libc, and the functions that it replaces for CPython.
+
+mod clock;
+mod files;
+
+pub(crate) use files::path_of;
+
+use crate::skillcell::skills::process;
+use core::alloc::{GlobalAlloc, Layout};
+use core::ffi::{c_char, c_int, c_void};
+use core::ptr::null_mut;
+
+unsafe extern "C" {
+    pub(crate) fn start_libraries();
+    pub(crate) fn malloc(size: usize) -> *mut u8;
+    pub(crate) fn calloc(count: usize, size: usize) -> *mut u8;
+    pub(crate) fn realloc(pointer: *mut u8, size: usize) -> *mut u8;
+    pub(crate) fn aligned_alloc(alignment: usize, size: usize) -> *mut u8;
+    pub(crate) fn free(pointer: *mut u8);
+    fn __wasilibc_reset_preopens();
+    fn __wasilibc_deinitialize_environ();
+}
+
+/// Drops the handles that libc holds, which mean nothing to the instances made from a snapshot.
+pub(crate) fn forget_host() {
+    // SAFETY: libc fills both in again on their next use.
+    unsafe {
+        __wasilibc_reset_preopens();
+        __wasilibc_deinitialize_environ();
+    }
+}
+
+/// Shares libc's heap, because the canonical ABI's buffers are allocated there.
+struct Malloc;
+
+#[global_allocator]
+static ALLOCATOR: Malloc = Malloc;
+
+// SAFETY: malloc aligns to 16 bytes, more than any type in the shim needs.
+unsafe impl GlobalAlloc for Malloc {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: any size may be asked for.
+        unsafe { malloc(layout.size()) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, _: Layout) {
+        // SAFETY: the caller passes what `alloc` returned.
+        unsafe { free(pointer) }
+    }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    core::arch::wasm32::unreachable()
+}
+
+/// WASI's own exit reports every failure as 1.
+#[unsafe(no_mangle)]
+extern "C" fn _exit(code: c_int) {
+    process::exit(code);
+    core::arch::wasm32::unreachable()
+}
+
+// There are no native extension modules to load.
+
+#[unsafe(no_mangle)]
+extern "C" fn dlopen(_path: *const c_char, _flags: c_int) -> *mut c_void {
+    null_mut()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dlsym(_library: *mut c_void, _name: *const c_char) -> *mut c_void {
+    null_mut()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn dlerror() -> *const c_char {
+    c"native extension modules cannot be loaded in WebAssembly".as_ptr()
+}
