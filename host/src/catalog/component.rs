@@ -16,7 +16,7 @@ pub(super) use bindings::exports::skillcell::skills::steps as wit;
 
 pub(super) type Store = wasmtime::Store<StoreLimits>;
 
-/// Indexing 10,000 public skills takes about a tenth of each.
+/// Backstops: the limits inside the component refuse a bad skill long before these.
 const MAX_MEMORY_BYTES: usize = 1 << 30;
 const FUEL_PER_CALL: u64 = 50_000_000_000;
 
