@@ -4,7 +4,8 @@
     bench/corpus.py FOLDER [--skillcell BIN] [--native] [--details FILE]
 
 Scripts get no grant. With --native, those that did not start are tried again in the jail, which
-installs their packages, native wheels included.
+installs their packages, native wheels included. Those that need a machine-learning framework are
+not tried there, since each would download gigabytes.
 """
 
 import argparse
@@ -12,12 +13,15 @@ import collections
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+FRAMEWORKS = {"torch", "torchvision", "transformers", "tensorflow", "jax"}
+NOT_TRIED = "not tried: a machine-learning framework, or over a minute of installing"
 STARTS = "starts"
 NATIVE = "needs a native package or another interpreter"
 PROGRAM = "needs a host program to get as far as its usage"
@@ -64,12 +68,16 @@ def attempt(skillcell: str, skill: str, script: str, *options: str) -> dict[str,
             "--",
             "--help",
         ]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    return {
-        "result": classify(done.returncode, done.stdout, done.stderr),
-        "stdout": done.stdout[:6000],
-        "stderr": done.stderr,
-    }
+        pipe = subprocess.PIPE
+        child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, process_group=0
+        )
+        try:
+            stdout, stderr = child.communicate(timeout=60 if options else None)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGKILL)
+            return {"result": NOT_TRIED, "stderr": child.communicate()[1]}
+    return {"result": classify(child.returncode, stdout, stderr), "stdout": stdout[:6000], "stderr": stderr}
 
 
 def skill_folders(folder: Path) -> list[str]:
@@ -95,7 +103,9 @@ def main() -> None:
         rows: list[dict[str, Any]] = json.loads(checked.stdout)["scripts"] if checked.stdout else []
         for row in rows:
             row |= {"path": skill, **attempt(args.skillcell, skill, row["script"])}
-            if args.native and row["result"] != STARTS:
+            if args.native and row["result"] != STARTS and FRAMEWORKS.intersection(row["native_packages"]):
+                row["jailed"] = {"result": NOT_TRIED}
+            elif args.native and row["result"] != STARTS:
                 row["jailed"] = attempt(args.skillcell, skill, row["script"], "--native", "--memory=2G")
         return rows
 
@@ -120,6 +130,7 @@ def main() -> None:
         print(
             f"{either} start in either tier; {either / installed:.1%} of the {installed} whose programs are installed."
         )
+        print(f"That is {either / (installed - jailed[NOT_TRIED]):.1%} of those that were tried.")
         print("".join(f"- in the jail, {count}: {result}\n" for result, count in jailed.most_common()))
 
 

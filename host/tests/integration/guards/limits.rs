@@ -129,7 +129,7 @@ fn other_programs_are_not_found_and_nesting_is_capped() {
         assert_eq!(hints(&report, DenialKind::Run), ["--allow-run git"], "{tier:?}");
     }
     let probe = probe().join("probe.py");
-    let nested = |depth| [vec!["spawn", "python3", text(&probe)].repeat(depth), vec!["exit", "0"]].concat();
+    let nested = |depth| [["spawn", "python3", text(&probe)].repeat(depth), vec!["exit", "0"]].concat();
     Tier::Direct("py").succeeds(&Policy::default(), &nested(8));
     assert!(
         Tier::Direct("py").fails(&Policy::default(), &nested(9)).stderr.text().contains("at most 8 deep")
