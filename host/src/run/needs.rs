@@ -11,10 +11,14 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// Larger files still run; they are only not looked into.
 const MAX_SOURCE: usize = 4 << 20;
+/// Past any of these, the search stops with what it has found.
 const MAX_SOURCES: usize = 200;
+const MAX_BYTES: usize = 16 << 20;
+const MAX_TIME: Duration = Duration::from_secs(30);
 /// How many of a skill's entries are searched for a module that is not where imports look.
 const MAX_SEARCHED: usize = 2_000;
 /// Marks a module of Python's standard library in an analysis.
@@ -66,7 +70,7 @@ impl Needs {
             mounts.grant(folder, Access::Read).doing("open", folder)?;
         }
         let mut limits = Settings::default().limits();
-        limits.timeout = std::time::Duration::MAX;
+        limits.timeout = Duration::MAX;
         let files =
             Files::new(mounts, Default::default(), Arc::new(Budget::new(limits)), Default::default(), 1);
 
@@ -99,15 +103,20 @@ impl Needs {
 
 impl Finder<'_> {
     fn follow(&mut self) -> Result<()> {
+        let (started, mut bytes) = (Instant::now(), 0);
         // What is loaded at the start goes first, so that it is not mistaken for optional.
         while let Some(next) =
             self.pending.iter().position(|&(_, eager)| eager).or(self.pending.len().checked_sub(1))
         {
             let (path, eager) = self.pending.swap_remove(next);
-            if self.seen.len() >= MAX_SOURCES || !self.seen.insert(path.clone()) {
+            if self.needs.sources.len() >= MAX_SOURCES || bytes > MAX_BYTES || started.elapsed() > MAX_TIME {
+                break;
+            }
+            if !self.seen.insert(path.clone()) {
                 continue;
             }
             let Ok(text) = self.files.read(&path, MAX_SOURCE + 1) else { continue };
+            bytes += text.len();
             if let Ok(Entry { program: Program::Engine(language), .. }) =
                 Entry::of(&path, &text, &Settings::default())
                 && language.digest().is_ok()

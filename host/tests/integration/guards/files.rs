@@ -74,6 +74,19 @@ fn writing_needs_a_grant() {
 }
 
 #[test]
+fn one_file_in_and_one_file_out_of_the_same_folder() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        let (input, output) = (folder.write("in.csv", "given"), folder.path("out.csv"));
+        let policy = Policy::default().allow_read(&input).allow_write(&output);
+        assert_eq!(tier.succeeds(&policy, &["read", text(&input)]).stdout.text(), "given");
+        tier.succeeds(&policy, &["write", text(&output)]);
+        tier.fails(&policy, &["write", text(&input)]);
+        assert_eq!([input, output].map(|path| fs::read_to_string(path).unwrap()), ["given", "written\n"]);
+    }
+}
+
+#[test]
 fn changes_are_reported_and_a_new_workspace_is_kept_only_if_used() {
     for tier in Tier::all() {
         assert_eq!(tier.succeeds(&Policy::default(), &["exit", "0"]).workspace, None);

@@ -11,11 +11,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// The longest path that the grants accept has no more names than this.
+/// Deeper folders are not kept; this bounds the recursion.
 const MAX_DEPTH: usize = 256;
 
-pub(super) struct Commit<'a> {
+struct Commit<'a> {
     files: &'a Arc<Files>,
+    layout: &'a Layout,
     is_scratch: bool,
     /// What could not be carried over, and why.
     refused: Vec<(PathBuf, io::Error)>,
@@ -27,7 +28,7 @@ pub(super) fn commit(
     layout: &Layout,
     tmpfs: &Dir,
 ) -> std::result::Result<Vec<(PathBuf, io::Error)>, Stop> {
-    let mut commit = Commit { files, is_scratch: false, refused: Vec::new() };
+    let mut commit = Commit { files, layout, is_scratch: false, refused: Vec::new() };
     for (at, layer) in layout.layers().filter(|(_, layer)| layer.is_committed) {
         commit.is_scratch = layer.is_scratch;
         let done = commit.layer(tmpfs, layer, at);
@@ -74,6 +75,10 @@ impl Commit<'_> {
     }
 
     fn entry(&mut self, upper: &Dir, name: &OsStr, path: &Path, depth: usize) -> Result<()> {
+        // We made it, to mount something on.
+        if self.layout.0.contains_key(path) {
+            return Ok(());
+        }
         let metadata = upper.symlink_metadata(name)?;
         let existing = self.files.peek(path);
         match metadata.file_type().into() {

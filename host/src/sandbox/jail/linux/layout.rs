@@ -162,7 +162,7 @@ impl Layout {
     fn add_writable_file(&mut self, path: &Path) {
         let folder = path.parent().unwrap_or(path);
         let is_overlay = self.shows_host_at(path);
-        if !matches!(self.0.get(folder), Some(Item::Writable(_))) {
+        if !matches!(self.0.get(folder), Some(Item::Writable(Layer { is_committed: true, .. }))) {
             self.add_layer(folder, Layer { is_overlay, is_committed: true, ..Layer::default() });
         }
         if let (Some(Item::Writable(layer)), false) = (self.0.get_mut(folder), is_overlay) {
