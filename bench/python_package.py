@@ -11,12 +11,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from skillcell import Skills
 
-ROUNDS, CALLS = 15, 40
+ROUNDS, CALLS = 11, 30
 SCRIPTS = {"hello.py": "print('hello')", "sum.py": "print(sum(n * n for n in range(30_000)))"}
 
 
@@ -29,33 +30,44 @@ def call(skills: Skills, script: str) -> float:
     return elapsed * 1000
 
 
-def overhead(skills: Skills, folder: Path, time_calls: str) -> None:
-    """Takes turns with the Rust program, so that a noisy moment falls on both."""
-    pipe = subprocess.PIPE
-    with subprocess.Popen([time_calls, folder, "hello.py"], stdin=pipe, stdout=pipe, text=True) as program:
-        assert program.stdin and program.stdout
-        rust, python = [], []
-        for _ in range(ROUNDS):
-            print(CALLS, file=program.stdin, flush=True)
-            rust.append(float(program.stdout.readline()))
-            python.append(statistics.median(call(skills, "hello.py") for _ in range(CALLS)))
-    extra = statistics.median(ours - theirs for ours, theirs in zip(python, rust, strict=True))
-    print(
-        f"hello.py: Rust {statistics.median(rust):.2f} ms, Python {statistics.median(python):.2f} ms ({extra:+.2f} ms)"
-    )
+class RustProgram:
+    """A process that makes the same calls through the Rust library."""
+
+    def __init__(self, folder: Path, script: str) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([sys.argv[1], folder, script], stdin=pipe, stdout=pipe, text=True)
+
+    def median(self, calls: int) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(calls, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
 
 
-def calls_per_second(skills: Skills, script: str, threads: int) -> float:
+def calls_per_second(workers: Sequence[Callable[[int], float]]) -> float:
     started = time.perf_counter()
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda _: call(skills, script), range(CALLS)))
-    return CALLS / (time.perf_counter() - started)
+    with ThreadPoolExecutor(len(workers)) as pool:
+        list(pool.map(lambda worker: worker(CALLS), workers))
+    return CALLS * len(workers) / (time.perf_counter() - started)
 
 
-def scaling(skills: Skills, script: str) -> None:
-    pairs = [(calls_per_second(skills, script, 1), calls_per_second(skills, script, 2)) for _ in range(ROUNDS)]
-    one, two = (statistics.median(rates) for rates in zip(*pairs, strict=True))
-    print(f"{script}: one thread {one:.0f} calls/s, two threads {two:.0f} calls/s ({two / one:.2f}x)")
+def measure(skills: Skills, folder: Path, script: str) -> None:
+    """Takes turns, so that a noisy moment falls on all. Two processes show what the machine allows."""
+
+    def python(calls: int) -> float:
+        return statistics.median(call(skills, script) for _ in range(calls))
+
+    programs = [RustProgram(folder, script) for _ in range(2)]
+    rust = [program.median for program in programs]
+    rounds = []
+    for _ in range(ROUNDS):
+        ours, theirs = python(CALLS), rust[0](CALLS)
+        threads = calls_per_second([python, python]) / calls_per_second([python])
+        rounds.append((theirs, ours - theirs, threads, calls_per_second(rust) / calls_per_second(rust[:1])))
+    for program in programs:
+        program.process.communicate()
+    base, extra, threads, processes = (statistics.median(column) for column in zip(*rounds, strict=True))
+    print(f"{script}: {base:.2f} ms from Rust, {extra:+.2f} ms from Python", end="; ")
+    print(f"throughput with two Python threads {threads:.2f}x, with two Rust processes {processes:.2f}x")
 
 
 def main() -> None:
@@ -65,9 +77,8 @@ def main() -> None:
         for name, text in {"SKILL.md": "---\nname: bench\ndescription: Is timed.\n---\n", **SCRIPTS}.items():
             (folder / name).write_text(text)
         skills = Skills(root)
-        overhead(skills, folder, sys.argv[1])
         for script in SCRIPTS:
-            scaling(skills, script)
+            measure(skills, folder, script)
 
 
 if __name__ == "__main__":
