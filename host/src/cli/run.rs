@@ -59,16 +59,18 @@ pub(super) async fn main(args: Args) -> Result<u8> {
 
     let listen = |kind| signal(kind).doing("listen for", "signals");
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut hangup = listen(SignalKind::hangup())?;
     let ended = tokio::select! {
         report = script.run() => Ok(report?),
+        _ = hangup.recv() => Err(129),
         _ = interrupt.recv() => Err(130),
         _ = terminate.recv() => Err(143),
     };
     match &ended {
         Ok(report) if args.json => drop(print_json(report)?),
         Ok(report) => explain(report, if has_own_workspace { &[] } else { &args.args }),
-        // The run's thread removes its scratch folders as it ends.
-        Err(_) => drop(tokio::time::timeout(Duration::from_millis(500), runtime.queue().idle()).await),
+        // As it ends, the run's thread keeps a jail's files and removes its scratch folders.
+        Err(_) => drop(tokio::time::timeout(Duration::from_secs(5), runtime.queue().idle()).await),
     }
     // Removing it succeeds only if the script left nothing in it.
     let is_kept =

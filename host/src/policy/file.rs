@@ -27,6 +27,14 @@ pub(super) fn read(path: &Path) -> Result<Policy> {
                  that no other skill can take its grants ({cause})"
             ))
         })?;
+        let names = fs::read_dir(&location).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let is_archive =
+            location.is_file() && location.extension().is_none_or(|end| !end.eq_ignore_ascii_case("md"));
+        if !is_archive && !names.into_iter().any(|name| name.eq_ignore_ascii_case("SKILL.md")) {
+            return Err(invalid(format!(
+                "[skill.{key:?}] is not one skill; give the folder that holds its SKILL.md"
+            )));
+        }
         anchor_paths(&mut settings, folder);
         skills.push((location, settings));
     }
@@ -36,7 +44,10 @@ pub(super) fn read(path: &Path) -> Result<Policy> {
 fn anchor_paths(settings: &mut Settings, folder: &Path) {
     let grants = settings.allow_read.iter_mut().chain(&mut settings.allow_write);
     for path in grants.chain(&mut settings.workspace) {
-        *path = anchored(path, folder);
+        // An empty path stays so, and is refused when it is granted.
+        if !path.as_os_str().is_empty() {
+            *path = anchored(path, folder);
+        }
     }
     for program in settings.allow_run.iter_mut().filter(|program| program.contains('/')) {
         *program = anchored(Path::new(program), folder).to_string_lossy().into_owned();

@@ -7,7 +7,9 @@ mod values;
 pub use values::{HostGrant, Secret, parse_size};
 
 pub(crate) use settings::{Limits, Settings};
-pub(crate) use values::{Variable, real_path, seconds};
+#[cfg(feature = "cli")]
+pub(crate) use values::seconds;
+pub(crate) use values::{Variable, real_path};
 
 use crate::error::Result;
 use std::path::{Path, PathBuf};
@@ -166,7 +168,6 @@ impl Policy {
     }
 
     /// What holds for every skill.
-    #[cfg(feature = "cli")]
     pub(crate) fn settings_mut(&mut self) -> &mut Settings {
         &mut self.all
     }

@@ -54,7 +54,7 @@ pub(super) fn mounts(
 
     let reads = settings.allow_read.iter().map(|path| (path, Access::Read));
     for (given, access) in reads.chain(settings.allow_write.iter().map(|path| (path, Access::Write))) {
-        let path = real_path(given);
+        let path = real_path(&std::path::absolute(given).doing("grant", given)?);
         refuse_what_no_grant_opens(runtime, &path, access)?;
         if access == Access::Write {
             std::fs::create_dir_all(path.parent().unwrap_or(&path)).doing("create the folder of", given)?;

@@ -38,7 +38,10 @@ impl Program {
         }
         Self::granted(session, &argv[0]).or_else(|| Self::by_name(argv)).ok_or_else(|| {
             let name = program_name(&argv[0]).unwrap_or(&argv[0]);
-            session.denials.record(DenialKind::Run, name, || grant_hint("run", name));
+            session.denials.record(DenialKind::Run, name, || match name {
+                "pip" | "pip3" => "packages are installed before a run; name them with --with".into(),
+                _ => grant_hint("run", name),
+            });
             SpawnError::NotFound
         })
     }

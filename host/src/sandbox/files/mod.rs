@@ -17,6 +17,7 @@ pub(crate) use open_file::OpenFile;
 pub(crate) use protected::Protected;
 pub(crate) use read::{Kind, Stat};
 pub(super) use wasi::add_to_linker;
+pub(super) use write::ENTRY_COST;
 pub(crate) use write::WriteOptions;
 
 use super::denials::grant_hint;
@@ -114,6 +115,12 @@ impl Files {
     /// Looks on the host's behalf, so that nothing is recorded and no deadline applies.
     pub(super) fn peek(&self, path: &Path) -> Option<Stat> {
         read::stat(&self.mounts.walk(path, false, false).ok()?).ok()
+    }
+
+    /// Whether the grants let `path` change, even if the folders that lead to it are yet to be made.
+    pub(super) fn check_writable(&self, path: &Path) -> Result<()> {
+        let place = path.ancestors().find_map(|ancestor| self.mounts.walk(ancestor, false, false).ok());
+        self.check_write(&place.ok_or(Errno::NOENT)?, path)
     }
 
     pub(super) fn disk_left(&self) -> u64 {

@@ -12,7 +12,7 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 /// What a new file or folder costs, so that empty ones meet the quota too.
-const ENTRY_COST: u64 = 4096;
+pub(in crate::sandbox) const ENTRY_COST: u64 = 4096;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct WriteOptions {

@@ -22,8 +22,20 @@ impl Credential {
         let json = serde_json::Value::from(value.as_str()).to_string();
         let json = &json[1..json.len() - 1];
         let in_query: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-        let spellings =
-            [value.clone(), json.into(), json.replace('/', "\\/"), in_query.replace("%2F", "/"), in_query];
+        let html = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let quoted = |single, double| html.replace('\'', single).replace('"', double);
+        let spellings = [
+            value.clone(),
+            json.into(),
+            json.replace('/', "\\/"),
+            json.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e"),
+            quoted("&#x27;", "&quot;"),
+            quoted("&#39;", "&quot;"),
+            quoted("&#39;", "&#34;"),
+            html,
+            in_query.replace("%2F", "/"),
+            in_query,
+        ];
         let disguises = spellings.map(|spelling| (spelling.into_bytes(), placeholder.clone().into_bytes()));
         let (name, host) = (secret.name.clone(), secret.host.clone());
         Ok(Self { name, placeholder, host, value, disguises: Mutex::new(disguises.into()) })

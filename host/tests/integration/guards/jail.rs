@@ -144,6 +144,50 @@ jail_tests! {
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&fs::metadata(folder.path("old/new/run")).unwrap()) & 0o7777, 0o755);
     }
 
+    fn a_move_that_cannot_be_kept_loses_nothing() {
+        let moves = ["mv d .claude", "mv d/1 .mcp.json && mv d/2 d/1", "mkdir e; for f in d/*; do mv $f e; done"];
+        for script in moves {
+            let folder = Folder::new();
+            (0..100).for_each(|number| drop(folder.write(&format!("d/{number}"), number.to_string())));
+            let limit = if script.starts_with("mkdir") { 360 << 10 } else { 1 << 30 };
+            let report = shell(&Policy::default().workspace(folder.root()).max_disk(limit), script);
+            assert!(!report.success(), "{script}");
+            for number in 0..100 {
+                assert_eq!(fs::read_to_string(folder.path(&format!("d/{number}"))).unwrap(), number.to_string(), "{script}");
+            }
+        }
+    }
+
+    fn files_and_folders_can_change_places() {
+        let folder = Folder::new();
+        folder.write("a/inner", "1");
+        folder.write("b", "2");
+        let report = shell(&Policy::default().workspace(folder.root()), "mv b t && mv a b && mv t a");
+        assert!(report.success(), "{}", summary(&report));
+        assert_eq!(["b/inner", "a"].map(|path| fs::read_to_string(folder.path(path)).unwrap()), ["1", "2"]);
+    }
+
+    fn small_files_outlast_the_disk_limit() {
+        let folder = Folder::new();
+        let report = shell(&Policy::default().workspace(folder.root()).max_disk(1 << 20), "echo hi > part; head -c 5M /dev/zero > big");
+        assert_eq!((report.outcome, fs::read(folder.path("part")).unwrap()), (Outcome::DiskLimit, b"hi\n".into()));
+    }
+
+    fn an_edit_made_during_the_run_is_not_overwritten() {
+        let folder = Folder::new();
+        let file = folder.write("notes", "old");
+        let edited = file.clone();
+        let server = Server::start(move |_| {
+            std::thread::sleep(Duration::from_millis(20));
+            fs::write(&edited, "the user's").unwrap();
+            Server::response("200 OK", "", "")
+        });
+        let policy = Policy::default().workspace(folder.root()).allow_net(server.address.to_string().parse().unwrap());
+        let source = format!("import urllib.request as u; open('notes', 'w').close(); u.urlopen('{}')", server.url("/"));
+        assert!(python(&policy, &source).stderr.text().contains("something else changed it"));
+        assert_eq!(fs::read(file).unwrap(), b"the user's");
+    }
+
     fn a_host_program_shares_input_and_scratch_with_its_parent() {
         let script = "echo a > $TMPDIR/f; perl -pi -e 's/a/b/' $TMPDIR/f; cat $TMPDIR/f; perl -e 1; cat";
         let script = Tier::Direct("sh").script(&Policy::default().allow_run("perl"), &["spawn", "bash", "-c", script]);

@@ -38,6 +38,7 @@ fn a_bad_policy_file_says_what_is_wrong() {
         ("allow_read = []", "unknown field `allow_read`, expected one of `workspace`, `allow-read`"),
         ("[skill.'.']\ntimout = 1", "unknown field `timout`"),
         ("[skill.pdf]\nnative = true", "must be the path of a skill's folder or archive, not its name"),
+        ("[skill.'.']\nnative = true", "is not one skill"),
         ("memory = '5 bananas'", "`5 bananas` is not a size"),
         ("timeout = -1", "-1 is not a time limit"),
         ("allow-net = ['https://example.org']", "with no scheme or path"),

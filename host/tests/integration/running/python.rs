@@ -141,6 +141,35 @@ fn a_cycle_through_a_method_caller_can_be_collected() {
 }
 
 #[test]
+fn a_child_that_nobody_waits_for_still_runs() {
+    let source = "import subprocess as s\np = s.Popen(['cat'], stdin=s.PIPE, text=True)\np.stdin.write('fed')\np.stdin.close()";
+    assert_eq!(prints(source), "fed");
+}
+
+#[test]
+fn each_thread_has_its_own_state() {
+    let source = r#"
+import asyncio, decimal, threading
+from concurrent.futures import ThreadPoolExecutor
+local = threading.local(); local.name = 'main'
+def work():
+    print(getattr(local, 'name', None)); local.name = 'other'; decimal.getcontext().prec = 3
+thread = threading.Thread(target=work); thread.start(); thread.join()
+ThreadPoolExecutor().submit(work).result()
+async def outer(): return await asyncio.to_thread(asyncio.run, asyncio.sleep(0, 'nested'))
+print(local.name, decimal.getcontext().prec, asyncio.run(outer()))
+"#;
+    assert_eq!(prints(source), "None\nNone\nmain 28 nested\n");
+}
+
+#[test]
+fn strftime_and_umask_work_as_on_linux() {
+    let source = "import datetime, os\nprint(datetime.datetime(2024, 7, 1, 9, 5).strftime('%l|%-l|%k|%P|%^b|%#d|%-d|%e|%Q|%%|%'))\n\
+        os.umask(0o77); open('f', 'w'); print(oct(os.stat('f').st_mode))";
+    assert_eq!(prints(source), " 9|9| 9|am|JUL|01|1| 1|%Q|%|%\n0o100600\n");
+}
+
+#[test]
 fn subprocesses() {
     let source = r#"
 import os, shutil, subprocess as s, sys

@@ -23,11 +23,13 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::SystemTime;
 use tokio::net::TcpListener;
 
 /// Dropping it, as a deadline does, still keeps what the program wrote.
 struct Jail<'a> {
     session: &'a Session,
+    started: SystemTime,
     layout: Layout,
     mount_targets: Vec<String>,
     /// `None` once nothing in the jail is alive.
@@ -63,7 +65,10 @@ pub(in crate::sandbox) async fn run(
     let was_all_kept = jail.collect()?;
     watchdog::check_space(&jail.tmpfs)?;
     match (status.code(), status.signal()) {
-        (_, Some(libc::SIGXFSZ)) => Err(Stop::DiskLimit),
+        // A shell reports a child's signal as a code.
+        (code, signal) if signal.or(code.map(|code| code - 128)) == Some(libc::SIGXFSZ) => {
+            Err(Stop::DiskLimit)
+        }
         (Some(0), _) if !was_all_kept => Ok(1),
         (code, signal) => Ok(code.unwrap_or(128 + signal.unwrap_or(0))),
     }
@@ -75,6 +80,7 @@ impl<'a> Jail<'a> {
         program: &HostProgram,
         command: &Command,
     ) -> Result<Self, Box<dyn std::error::Error>> {
+        let started = SystemTime::now();
         let env = environment(session, command);
         let layout = Layout::new(session, env.get("HOME").map_or("/", String::as_str), command.depth > 0);
         let rules = confine::Rules::new()?;
@@ -108,21 +114,29 @@ impl<'a> Jail<'a> {
         rules.allow_writing(&layout, &tmpfs)?;
         init.go_on()?;
         let stderr = command.stdio.stderr.clone();
-        Ok(Self { session, layout, mount_targets, init: Some(init), pipes, stderr, tmpfs, proc, listener })
+        Ok(Self {
+            session,
+            started,
+            layout,
+            mount_targets,
+            init: Some(init),
+            pipes,
+            stderr,
+            tmpfs,
+            proc,
+            listener,
+        })
     }
 
     /// Takes in the output and the files, and returns whether every change was kept.
     fn collect(&mut self) -> Result<bool, Stop> {
         let _paused = self.session.budget.pause();
         let drained = self.pipes.finish();
-        let refused = commit::commit(&self.session.files, &self.layout, &self.tmpfs)?;
-        drained?;
-        for (path, cause) in &refused {
-            self.stderr.put(
-                format!("skillcell: the change to {} was not kept: {cause}\n", path.display()).as_bytes(),
-            )?;
+        let dropped = commit::commit(&self.session.files, &self.layout, &self.tmpfs, self.started);
+        for complaint in &dropped.complaints {
+            self.stderr.put(format!("skillcell: {complaint}\n").as_bytes())?;
         }
-        Ok(refused.is_empty())
+        drained.and(dropped.limit.map_or(Ok(dropped.complaints.is_empty()), Err))
     }
 }
 
