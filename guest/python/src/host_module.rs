@@ -107,6 +107,10 @@ functions! {
         i64::from(permissions::set_mode(&path, mode as u32))
     }
 
+    fn set_umask(mask: i32) {
+        i64::from(crate::libc::set_umask(mask as u32))
+    }
+
     fn path_of(descriptor: i32) {
         crate::libc::path_of(descriptor)
     }

@@ -11,7 +11,7 @@ PACKAGES = "/.skillcell/packages"
 # Parts of the standard library that need what WebAssembly lacks.
 ABSENT = frozenset(
     "_bz2 _ctypes _curses _lzma _multiprocessing _posixshmem _ssl _tkinter _zstd bz2 ctypes curses lzma "
-    "mmap multiprocessing pty readline resource syslog termios tkinter tty turtle".split()
+    "mmap pty readline resource syslog termios tkinter tty turtle".split()
 )
 
 

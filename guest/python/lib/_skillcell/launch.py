@@ -4,6 +4,7 @@ import _imp
 import atexit
 import builtins
 import gc
+import importlib
 import io
 import marshal
 import os
@@ -121,9 +122,7 @@ def _parse(args: list[str]) -> tuple[str, str, list[str]]:
                 _usage(f"the option {flag} needs an argument")
             operand, args = args[0], args[1:]
         if flag == "-W":
-            import warnings
-
-            warnings._processoptions([operand])  # type: ignore[attr-defined]
+            importlib.import_module("_py_warnings")._processoptions([operand])
         elif flag != "-X":
             return flag, operand, args
     if not args or args[0] == "-":

@@ -4,14 +4,16 @@ use crate::skillcell::skills::permissions;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ffi::{CStr, c_char, c_int};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const O_APPEND: c_int = 1;
 const O_CREAT: c_int = 1 << 12;
 const O_RDONLY: c_int = 1 << 26;
 const SEEK_END: c_int = 2;
-const UMASK: u32 = 0o022;
 /// What `os.getuid` says.
 const USER_ID: u32 = 1000;
+
+static UMASK: AtomicU32 = AtomicU32::new(0o022);
 
 unsafe extern "C" {
     fn __real_open(path: *const c_char, flags: c_int, mode: *const u32) -> c_int;
@@ -53,6 +55,11 @@ fn with_record<T>(descriptor: c_int, act: impl FnOnce(&mut Option<Record>) -> T)
     }
 }
 
+/// Returns the mask that was in force.
+pub(crate) fn set_umask(mask: u32) -> u32 {
+    UMASK.swap(mask & 0o777, Relaxed)
+}
+
 /// The path by which a descriptor was opened.
 pub(crate) fn path_of(descriptor: c_int) -> Option<String> {
     with_record(descriptor, |file| Some(file.as_ref()?.path.clone()))
@@ -74,11 +81,12 @@ unsafe extern "C" fn open(name: *const c_char, flags: c_int, mode: *const u32) -
     // SAFETY: the arguments are the caller's, and O_CREAT comes with a mode.
     unsafe {
         let path = absolute(name);
-        let is_special =
-            flags & O_CREAT != 0 && *mode & !UMASK != 0o644 && permissions::mode(&path).is_none();
+        let is_special = flags & O_CREAT != 0
+            && *mode & !UMASK.load(Relaxed) != 0o644
+            && permissions::mode(&path).is_none();
         let descriptor = __real_open(name, if appends { flags & !O_APPEND } else { flags }, mode);
         if is_special && descriptor >= 0 {
-            permissions::set_mode(&path, *mode & !UMASK);
+            permissions::set_mode(&path, *mode & !UMASK.load(Relaxed));
         }
         with_record(descriptor, |file| *file = Some(Record { path, appends }));
         descriptor
@@ -97,8 +105,8 @@ unsafe extern "C" fn mkdir(path: *const c_char, mode: u32) -> c_int {
     // SAFETY: the arguments are the caller's.
     unsafe {
         let result = __real_mkdir(path, mode);
-        if result == 0 && mode & !UMASK != 0o755 {
-            permissions::set_mode(&absolute(path), mode & !UMASK);
+        if result == 0 && mode & !UMASK.load(Relaxed) != 0o755 {
+            permissions::set_mode(&absolute(path), mode & !UMASK.load(Relaxed));
         }
         result
     }

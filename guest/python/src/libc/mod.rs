@@ -3,7 +3,7 @@
 mod clock;
 mod files;
 
-pub(crate) use files::path_of;
+pub(crate) use files::{path_of, set_umask};
 
 use crate::skillcell::skills::process;
 use core::alloc::{GlobalAlloc, Layout};

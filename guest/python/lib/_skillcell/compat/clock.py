@@ -10,6 +10,9 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
+# Patterns that wasi-libc gets right by itself.
+PORTABLE = re.compile(r"(?:[^%]|%[aAbBdHIjmMpSyY%])*+")
+
 _strftime = time.strftime
 
 
@@ -50,20 +53,30 @@ def _mktime(fields: Any) -> float:
 def _strftime_with_zone(pattern: str, fields: Any = None, /) -> str:
     fields = time.localtime() if fields is None else fields
 
-    def expand(match: re.Match[str]) -> str:
-        if match[0] == "%%":
-            return "%%"
+    if PORTABLE.fullmatch(pattern):
+        return _strftime(pattern, fields)
+    return re.sub(r"%([-_0^#]*)(.?)", lambda match: _directive(match, fields), pattern)
+
+
+def _directive(match: re.Match[str], fields: Any) -> str:
+    """glibc's answer. wasi-libc gives up on the whole pattern at one directive that it lacks."""
+    flags, code = match.groups()
+    padding = flags.strip("^#")[-1:]
+    if code in ("k", "l"):
+        text = _strftime(f"%{padding or '_'}{'H' if code == 'k' else 'I'}", fields)
+    elif code == "P":
+        text = _strftime("%p", fields).lower()
+    elif code == "s":
+        text = str(int(_mktime(fields)))
+    elif code in ("z", "Z"):
         offset, name = getattr(fields, "tm_gmtoff", None), getattr(fields, "tm_zone", None)
-        if match[0] == "%s":
-            return str(int(_mktime(fields)))
         if offset is None or name is None:
             offset, _, name = zone_at(int(_mktime(fields)))
         hours, minutes = divmod(abs(offset) // 60, 60)
-        return str(name) if match[0] == "%Z" else f"{'-' if offset < 0 else '+'}{hours:02}{minutes:02}"
-
-    if "z" in pattern or "Z" in pattern or "%s" in pattern:
-        pattern = re.sub("%[%zZs]", expand, pattern)
-    return _strftime(pattern, fields)
+        text = str(name) if code == "Z" else f"{'-' if offset < 0 else '+'}{hours:02}{minutes:02}"
+    else:
+        text = _strftime(f"%{padding}{code}", fields) or match[0]
+    return text.upper() if "^" in flags or ("#" in flags and code in "aAbBh") else text
 
 
 def _zone_attribute(name: str) -> object:

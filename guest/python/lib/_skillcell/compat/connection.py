@@ -41,7 +41,7 @@ class Reply(io.RawIOBase):
             return length
         failure, piece = _host.read_body(self._body)
         if failure:
-            raise _error(failure)
+            raise _error(failure) if failure[0] == "timeout" else ConnectionResetError(errno.ECONNRESET, failure[1])
         if not piece:
             self._release()
         self._buffered = io.BytesIO(piece)
@@ -55,6 +55,17 @@ class Reply(io.RawIOBase):
     def close(self) -> None:
         self._release()
         super().close()
+
+
+class NoReply(io.RawIOBase):
+    def __init__(self, error: OSError) -> None:
+        self._error = error
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        raise self._error
 
 
 class Connection(Socket):
@@ -118,10 +129,8 @@ class Connection(Socket):
         lines += [name.title().encode() + b": " + value for name, value in fields if name != "connection"]
         self._outcome = Reply(b"\r\n".join([*lines, b"Connection: close", b"", b""]), handle)
 
-    def _reply(self) -> Reply:
-        if isinstance(self._outcome, OSError):
-            raise self._outcome
-        return self._outcome
+    def _reply(self) -> io.RawIOBase:
+        return NoReply(self._outcome) if isinstance(self._outcome, OSError) else self._outcome
 
     def recv(self, size: int) -> bytes:
         return self._reply().read(size) or b""

@@ -105,13 +105,16 @@ class Popen:
             self._finish()
 
     def _finish(self, timeout: float | None = None) -> None:
-        if not pending.withdraw(self._finish):
+        pending.withdraw(self._finish)
+        if self.returncode is not None:
             return
         stdout = _route(self._targets[0], "stdout")
         merged = self._targets[1] == STDOUT or (
             self._targets[0] is self._targets[1] and hasattr(self._targets[0], "fileno")
         )
         stderr = stdout if merged else _route(self._targets[1], "stderr")
+        if self.stdin and not self.stdin.closed:
+            self.stdin.flush()
         stdin = self._given if self._input is None else self._input.getvalue()
         timeout_ms = None if timeout is None else int(timeout * 1000)
         if not getattr(sys.stdout, "closed", True):

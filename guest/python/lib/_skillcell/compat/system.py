@@ -26,7 +26,7 @@ def patch_os(module: Any) -> None:
         setattr(module, name, lambda: USER_ID)
     module.getlogin = lambda: "user"
     module.getppid = lambda: 1
-    module.umask = lambda mask: 0o022
+    module.umask = _host.set_umask
     module.cpu_count = module.process_cpu_count = lambda: 1
     module.chmod = module.fchmod = _chmod
     change_folder = module.chdir

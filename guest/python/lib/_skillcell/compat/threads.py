@@ -1,5 +1,6 @@
 """Threads without threads: each runs to its end when another waits for it."""
 
+import contextvars
 import sys
 import threading
 from collections.abc import Callable
@@ -25,6 +26,10 @@ def patch_threading(module: Any) -> None:
     module.Thread._run_now = _run_now
     module.Condition.wait = _wait
     module.current_thread = lambda: _running[-1] if _running else module.main_thread()
+    # This version asks `current_thread`, so it is imported only now.
+    from _threading_local import local
+
+    module.local = local
 
 
 def _start(thread: Any) -> None:
@@ -35,10 +40,26 @@ def _start(thread: Any) -> None:
     pending.add(thread._run_now, awaited=not thread.daemon)
 
 
-def _run_now(thread: Any) -> None:
+def _call_in(thread: Any, work: Callable[[], object]) -> object:
+    """Gives `work` that thread's local data and context, and no running event loop."""
+    asyncio: Any = sys.modules.get("asyncio")
+    loop = asyncio and asyncio._get_running_loop()
+    if loop:
+        task = asyncio.tasks._swap_current_task(loop, None)
+        asyncio._set_running_loop(None)
     _running.append(thread)
     try:
-        thread.run()
+        return vars(thread).setdefault("_variables", contextvars.Context()).run(work)
+    finally:
+        _running.pop()
+        if loop:
+            asyncio._set_running_loop(loop)
+            asyncio.tasks._swap_current_task(loop, task)
+
+
+def _run_now(thread: Any) -> None:
+    try:
+        _call_in(thread, thread.run)
     except Stuck:
         thread._stuck = True
         if not thread.daemon:
@@ -47,8 +68,6 @@ def _run_now(thread: Any) -> None:
         pass
     except BaseException:
         threading.excepthook(threading.ExceptHookArgs([*sys.exc_info(), thread]))
-    finally:
-        _running.pop()
 
 
 def _join(thread: Any, timeout: float | None = None) -> None:
@@ -105,15 +124,18 @@ def patch_futures(module: Any) -> None:
                 raise ValueError("max_workers must be greater than 0")
             self._max_workers = max_workers or 1
             self._shutdown = False
+            self._worker = threading.Thread()
             if initializer:
-                initializer(*initargs)
+                _call_in(self._worker, lambda: initializer(*initargs))
 
         def submit(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> Any:
             if self._shutdown:
                 raise RuntimeError("cannot schedule new futures after shutdown")
             future = module.Future()
             try:
-                future.set_result(function(*args, **kwargs))
+                # A task that submits another is still on the first worker.
+                worker = threading.Thread() if self._worker in _running else self._worker
+                future.set_result(_call_in(worker, lambda: function(*args, **kwargs)))
             except BaseException as error:
                 future.set_exception(error)
             return future
