@@ -20,7 +20,12 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--skillcell", default="target/release/skillcell")
     args = parser.parse_args()
-    lines = Path(__file__).with_name("search-tasks.tsv").read_text().splitlines()
+    for name in ("search-tasks.tsv", "search-held-out.tsv"):
+        measure(args, Path(__file__).with_name(name))
+
+
+def measure(args: argparse.Namespace, path: Path) -> None:
+    lines = path.read_text().splitlines()
     tasks = [line.split("\t") for line in lines if not line.startswith("#")]
 
     found = []
@@ -30,9 +35,7 @@ def main() -> None:
         found.append(skill in [result["name"] for result in results])
         if not found[-1]:
             print(f"missed {skill}: {task}")
-    half = len(found) // 2
-    for label, part in [("first half", found[:half]), ("second half", found[half:]), ("all", found)]:
-        print(f"{label}: {sum(part)} of {len(part)} ({sum(part) / len(part):.0%})")
+    print(f"{path.name}: {sum(found)} of {len(found)} ({sum(found) / len(found):.0%})")
 
 
 if __name__ == "__main__":
