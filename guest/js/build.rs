@@ -8,10 +8,9 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The name by which that crate's modules import each other, and the file.
-const BORROWED: [(&str, &str); 23] = [
+const BORROWED: [(&str, &str); 22] = [
     ("abort_controller", "abort_controller"),
     ("assert", "assert"),
-    ("async_hooks", "async_hooks"),
     ("buffer", "buffer"),
     ("console", "console"),
     ("encoding", "encoding"),

@@ -12,6 +12,7 @@ import buffer from "node:buffer";
 import console from "node:console";
 import events, { CustomEvent, Event, EventTarget } from "node:events";
 import path from "node:path";
+import punycode from "node:punycode";
 import querystring from "node:querystring";
 import stream from "node:stream";
 import consumers from "node:stream/consumers";
@@ -25,7 +26,6 @@ import crypto from "./crypto.js";
 import { Headers, Request, Response, fetch } from "./fetch.js";
 import fs from "./fs.js";
 import { http, https } from "./http.js";
-import { native } from "./native.js";
 import * as platform from "./platform.js";
 import readline from "./readline.js";
 import { stderr, stdin, stdout } from "./stdio.js";
@@ -48,6 +48,7 @@ export const builtins = {
   https,
   path,
   process,
+  punycode,
   querystring,
   readline,
   stream,
@@ -70,11 +71,6 @@ export const builtins = {
   "timers/promises": timers.promises,
   "util/types": util.types,
 };
-
-// These are loaded on first use: async_hooks slows every promise down, and punycode is rare.
-for (const name of ["async_hooks", "punycode"]) {
-  Object.defineProperty(builtins, name, { get: () => native.importNow(`node:internal/${name}`).default });
-}
 
 /** The key in `builtins` for a specifier, if it names one. */
 export function builtinName(specifier) {

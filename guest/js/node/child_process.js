@@ -83,6 +83,7 @@ class ChildProcess extends EventEmitter {
   killed = false;
   #input = [];
   #started = false;
+  #unreported = false;
 
   constructor(call) {
     super();
@@ -104,9 +105,14 @@ class ChildProcess extends EventEmitter {
   #run(call) {
     this.#started = true;
     const unstarted = { status: null, signal: this.signalCode, output: [] };
-    const { error, status, signal, output } = this.killed
-      ? unstarted
-      : run(call, Buffer.concat(this.#input), "spawn");
+    const result = this.killed ? unstarted : run(call, Buffer.concat(this.#input), "spawn");
+    // Timers that fell due while the child ran go first, as they would have.
+    this.#unreported = !this.killed && !result.error;
+    hooks.idle.unshift(() => this.#report(result));
+  }
+
+  #report({ error, status, signal, output }) {
+    this.#unreported = false;
     const failed = error && !signal;
     this.killed ||= Boolean(signal);
     [this.exitCode, this.signalCode] = [failed ? -2 : status, signal];
@@ -120,6 +126,8 @@ class ChildProcess extends EventEmitter {
   }
 
   kill(signal = "SIGTERM") {
+    if (this.#unreported)
+      unsupported("Killing a child that has started, other than by the `timeout` option,")();
     if (!this.#started) [this.killed, this.signalCode] = [true, signal];
     return !this.#started;
   }

@@ -2,6 +2,9 @@
 
 import { Intl } from "__wasm_rquickjs_builtin/intl";
 import { intl_collator_compare } from "./adapters.js";
+import { DATE, DateTimeFormat, TIME, withDefaults } from "./dates.js";
+import { refuseOthers } from "./locale.js";
+import { NumberFormat } from "./numbers.js";
 import { native } from "./native.js";
 
 function define(target, name, value) {
@@ -22,35 +25,38 @@ define(String.prototype, "localeCompare", function localeCompare(other, locales,
   return intl_collator_compare(`${this}`, `${other}`);
 });
 
-function requireEnglish(locales) {
-  const [locale = "en"] = [locales ?? []].flat();
-  if (!/^(en(-US)?|default)$/i.test(locale))
-    throw new RangeError(`The locale ${locale} is not supported in this sandbox, which has only en-US`);
+// These two can be called without `new`.
+for (const Format of [DateTimeFormat, NumberFormat]) {
+  Intl[Format.name] = new Proxy(Format, { apply: (_, __, args) => new Format(...args) });
 }
 
-/** The borrowed formatters answer in English whatever is asked, and in UTC unless told otherwise. */
-const withLocalZone = (options) => ({ timeZone: process.env.TZ, ...options });
-
-for (const name of ["DateTimeFormat", "NumberFormat", "ListFormat", "PluralRules", "RelativeTimeFormat"]) {
-  const create = (Format, [locales, options]) => {
-    requireEnglish(locales);
-    return new Format(locales, withLocalZone(options));
+// The borrowed formatters would answer in English whatever was asked.
+for (const name of ["ListFormat", "PluralRules", "RelativeTimeFormat"]) {
+  const construct = (Format, [locales, options]) => {
+    refuseOthers(locales, options, { type: true, style: ["long"], numeric: true });
+    return new Format(locales, options);
   };
-  Intl[name] = new Proxy(Intl[name], { construct: create, apply: (Format, _, args) => create(Format, args) });
+  Intl[name] = new Proxy(Intl[name], { construct });
 }
 
-for (const name of ["toLocaleString", "toLocaleDateString", "toLocaleTimeString"]) {
-  const format = Date.prototype[name];
-  define(Date.prototype, name, function (locales, options) {
-    requireEnglish(locales);
-    return format.call(this, locales, withLocalZone(options));
+for (const [kind, fields] of Object.entries({ "": { ...DATE, ...TIME }, Date: DATE, Time: TIME })) {
+  define(Date.prototype, `toLocale${kind}String`, function (locales, options) {
+    return Number.isNaN(+this)
+      ? "Invalid Date"
+      : new DateTimeFormat(locales, withDefaults(options, fields, fields)).format(this);
   });
 }
 
-define(Number.prototype, "toLocaleString", function (locales, options) {
-  return new Intl.NumberFormat(locales, options).format(this);
-});
-define(BigInt.prototype, "toLocaleString", function (locales) {
-  requireEnglish(locales);
-  return `${this}`.replace(/\B(?=(\d{3})+$)/g, ",");
-});
+for (const name of ["toString", "toTimeString"]) {
+  const withoutZone = Date.prototype[name];
+  define(Date.prototype, name, function () {
+    const isUtc = (process.env.TZ || "UTC") === "UTC" && !Number.isNaN(this.getTime());
+    return withoutZone.call(this) + (isUtc ? " (Coordinated Universal Time)" : "");
+  });
+}
+
+for (const { prototype } of [Number, BigInt]) {
+  define(prototype, "toLocaleString", function (locales, options) {
+    return new NumberFormat(locales, options).format(this.valueOf());
+  });
+}

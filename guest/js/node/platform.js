@@ -84,3 +84,19 @@ export const diagnostics_channel = {
   hasSubscribers: () => false,
   subscribe: unsupported("Tracing"),
 };
+
+/** QuickJS cannot carry a context across `await`, so a store would silently be lost. */
+export const async_hooks = {
+  AsyncLocalStorage: class AsyncLocalStorage {
+    run = unsupported("AsyncLocalStorage");
+    enterWith = this.run;
+    getStore() {}
+  },
+  AsyncResource: class AsyncResource {
+    runInAsyncScope(callback, receiver, ...args) {
+      return callback.apply(receiver, args);
+    }
+    emitDestroy() {}
+  },
+  createHook: unsupported("async_hooks.createHook"),
+};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::shell::{Outcome, Shell, Stop};
 use crate::system::files::{self, About};
-use crate::system::stream::Stream;
+use crate::system::stream::{Kind, Stream};
 use crate::system::tasks::{self, Boxed};
 use crate::text;
 
@@ -122,8 +122,25 @@ impl<'a> Call<'a> {
         result.inspect_err(|message| self.warn(message)).ok()
     }
 
-    /// Opens an operand for reading; `-` is standard input.
+    /// Whether an operand is the file that standard output writes to.
+    pub(crate) fn is_output(&self, name: &str) -> bool {
+        let output = self.shell.descriptor(1).ok().filter(|output| matches!(output.kind, Kind::File(..)));
+        output.is_some_and(|output| self.open_live(name).is_ok_and(|input| input.is_same_file(&output)))
+    }
+
+    /// Opens an operand for reading; `-` is standard input. A file that is also the output is read
+    /// as it is now, or the command would never reach its end.
     pub(crate) fn open(&self, name: &str) -> Result<Rc<Stream>, String> {
+        let input = self.open_live(name)?;
+        match &input.kind {
+            Kind::File(_, path) if self.is_output(name) => {
+                std::fs::read(path).map(Stream::memory).about(name)
+            }
+            _ => Ok(input),
+        }
+    }
+
+    fn open_live(&self, name: &str) -> Result<Rc<Stream>, String> {
         if name == "-" { self.shell.descriptor(0) } else { self.shell.open(name, "<") }.about(name)
     }
 

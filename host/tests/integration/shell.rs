@@ -51,6 +51,8 @@ fn what_is_not_supported_fails_and_says_so() {
         "tail -f x",
         "sort --random-sort",
         "ln -s a b",
+        "curl -b jar http://a.invalid",
+        "curl 'http://a.invalid/[1-2]'",
         "echo 'obase=16; 255' | bc",
         "awk 'BEGIN{IGNORECASE=1}'",
     ] {
@@ -105,11 +107,15 @@ fn curl_sends_and_follows_through_the_host() {
     let source = format!(
         "curl -sS -H 'X-Key: k' -d a=1 --data-urlencode 'b=x y' {0}/echo | grep -ioE '^POST|x-key: k|a=1.*'
         curl -sL -o page -w '%{{http_code}} %{{num_redirects}}\\n' {0}/moved; head -c 9 page; rm page; echo
+        curl -sT \"$0\" {0}/up/ | head -c 14; echo
         curl -sf {0}/missing; echo $?; wget -qO- {0}/echo | head -c 3",
         server.url("")
     );
     let allowed = report(&[("run.sh", &source)], &["--allow-net", &server.address.to_string()]);
-    assert_eq!(stdout(&allowed).to_lowercase(), "post\nx-key: k\na=1&b=x+y\n200 1\nget /echo\n22\nget");
+    assert_eq!(
+        stdout(&allowed).to_lowercase(),
+        "post\nx-key: k\na=1&b=x+y\n200 1\nget /echo\nput /up/run.sh\n22\nget"
+    );
 
     let connections = server.connections();
     let denied = bash(&format!("curl -s {}; echo $?", server.url("/echo")));

@@ -46,7 +46,7 @@ impl Shell {
         if private {
             files::set_mode(&path, 0o666 & !self.umask)?;
         }
-        Ok(Stream::new(Kind::File(file)))
+        Ok(Stream::new(Kind::File(file, path)))
     }
 
     /// Applies redirections to this shell's descriptors.

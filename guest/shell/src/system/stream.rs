@@ -24,7 +24,8 @@ pub(crate) enum Kind {
     HostInput,
     HostOutput,
     HostError,
-    File(File),
+    /// With the path by which it was opened.
+    File(File, String),
     Null,
     Zero,
     Random,
@@ -76,7 +77,7 @@ impl Stream {
         match &self.kind {
             Kind::HostOutput => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())?,
             Kind::HostError => io::stderr().write_all(bytes)?,
-            Kind::File(file) => { file }.write_all(bytes)?,
+            Kind::File(file, _) => { file }.write_all(bytes)?,
             Kind::Null | Kind::Zero | Kind::Random => {}
             Kind::Capture(captured) => captured.borrow_mut().extend_from_slice(bytes),
             Kind::PipeWriter(pipe) if pipe.closed.get() => return Err(io::ErrorKind::BrokenPipe.into()),
@@ -94,6 +95,11 @@ impl Stream {
         if let Kind::PipeWriter(pipe) = &self.kind {
             tasks::until(|| (pipe.closed.get() || pipe.data.borrow().len() < CHUNK).then_some(())).await;
         }
+    }
+
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        let (Kind::File(_, ours), Kind::File(_, theirs)) = (&self.kind, &other.kind) else { return false };
+        super::files::resolve_links(ours) == super::files::resolve_links(theirs)
     }
 
     pub(crate) fn mark_endless(&self) {
@@ -118,7 +124,7 @@ impl Stream {
                 tasks::take_turns().await;
                 read(&mut io::stdin())?
             }
-            Kind::File(file) => read(&mut { file })?,
+            Kind::File(file, _) => read(&mut { file })?,
             Kind::Null | Kind::Memory => Vec::new(),
             Kind::Zero => vec![0; CHUNK],
             Kind::Random => {

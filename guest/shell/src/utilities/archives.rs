@@ -69,6 +69,7 @@ pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
             return Err(format!("{target} already exists").into());
         }
         save(call, &target, &bytes)?;
+        files::copy_mode(&call.shell.path(&name), &call.shell.path(&target), 0).about(&target)?;
         if !options.has("k") {
             fs::remove_file(call.shell.path(&name)).about(&name)?;
         }

@@ -111,6 +111,21 @@ async fn body(call: &Call<'_>, options: &Options) -> Outcome<Option<(Vec<u8>, St
 
 async fn request(call: &Call<'_>, options: &Options, url: &str) -> Outcome<Request> {
     let mut url = if url.contains("://") { url.into() } else { format!("http://{url}") };
+    if !options.has("g") && url[origin(&url).len()..].replace("[]", "").contains(['[', '{']) {
+        return Err(
+            "URL ranges and lists are not supported in this sandbox; -g sends brackets as they are".into()
+        );
+    }
+    if options.value("b").is_some_and(|cookies| !cookies.contains('=')) {
+        return Err("cookie files are not supported in this sandbox".into());
+    }
+    let path = without_query(&url).to_owned();
+    if let Some(file) =
+        options.value("T").filter(|file| *file != "-" && (path.ends_with('/') || path == origin(&url)))
+    {
+        let name = percent_encode(&encode(files::base_name(file))).replace('+', "%20");
+        url = format!("{}{}", files::join(&path, &name), &url[path.len()..]);
+    }
     let mut body = body(call, options).await?;
     if let Some((query, _)) = body.take_if(|_| options.has("G")) {
         url = format!("{url}{}{}", if url.contains('?') { '&' } else { '?' }, decode(&query));
@@ -266,6 +281,7 @@ impl Transfer {
             let bytes = match response.body.read() {
                 Ok(bytes) if bytes.is_empty() => break,
                 Ok(bytes) => bytes,
+                Err(HttpError::Failed(reason)) => return Ok(Err(Failure(18, reason))),
                 Err(error) => return Ok(Err(error.into())),
             };
             self.size += bytes.len();
@@ -336,7 +352,7 @@ pub(super) async fn wget(call: &mut Call<'_>) -> Outcome {
         .given
         .into_iter()
         .filter_map(|(key, value)| Some((as_curl.iter().find(|pair| pair.0 == key)?.1, value)));
-    options.given = given.chain(["L", "f", "O"].map(|key| (key, String::new()))).collect();
+    options.given = given.chain(["L", "f", "O", "g"].map(|key| (key, String::new()))).collect();
     fetch(call, &options).await?;
     call.status = match call.status {
         0 => 0,

@@ -169,22 +169,22 @@ fn copy(call: &mut Call, options: &Options, source: &str, destination: &str) -> 
     let up_to_date = |old: &fs::Metadata| {
         options.has("n") || options.has("u") && files::modified(old) >= files::modified(&metadata)
     };
-    if existing.as_ref().is_some_and(|old| metadata.is_dir() || up_to_date(old)) {
-        // Only its contents can change.
-    } else {
+    if !existing.as_ref().is_some_and(|old| metadata.is_dir() || up_to_date(old)) {
+        let mask = if preserve { 0 } else { call.shell.umask };
+        let copy_mode = || files::copy_mode(&from, &to, mask).about(destination);
         if metadata.is_dir() {
             fs::create_dir(&to).about(&format!("cannot create directory '{destination}'"))?;
+            copy_mode()?;
         } else {
             let mut input = File::open(&from).about(source)?;
             let mut output =
                 File::create(&to).about(&format!("cannot create regular file '{destination}'"))?;
+            if (preserve || existing.is_none()) && metadata.is_file() {
+                copy_mode()?;
+            }
             std::io::copy(&mut input, &mut output).about(destination)?;
             if preserve {
                 output.set_modified(files::modified(&metadata)).about(destination)?;
-            }
-            if preserve || existing.is_none() && files::mode(&from) & 0o111 != 0 {
-                // A read-only grant hides the write bit of what is copied from it.
-                files::set_mode(&to, files::mode(&from) | 0o200).about(destination)?;
             }
         }
         if options.has("v") {

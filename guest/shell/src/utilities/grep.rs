@@ -46,6 +46,10 @@ pub(super) async fn grep(call: &mut Call<'_>) -> Outcome {
     let with_names = options.last_of(&["H", "h"]).map_or(several, |key| key == "H");
     let mut search = Search { options, regexes, with_names, found: false, printed: false };
     for name in names {
+        if search.options.last_of(&["q", "l", "L", "c"]).is_none() && call.is_output(&name) {
+            call.warn(&format!("{name}: input file is also the output"));
+            continue;
+        }
         match if search.options.has("s") {
             call.open(&name).inspect_err(|_| call.status = 2).ok()
         } else {

@@ -31,8 +31,13 @@ pub(super) async fn cat(call: &mut Call<'_>) -> Outcome {
     let options = call.options("n|number b|number-nonblank s|squeeze-blank A|show-all E|show-ends T|show-tabs v|show-nonprinting e t")?;
     if options.given.is_empty() {
         for name in options.inputs() {
-            if let Some(input) = call.try_open(&name) {
-                pass(call, &input, u64::MAX).await?;
+            call.flush().await?;
+            match call.try_open(&name) {
+                Some(input) if call.is_output(&name) && input.buffered() > 0 => {
+                    call.warn(&format!("{name}: input file is output file"))
+                }
+                Some(input) => pass(call, &input, u64::MAX).await?,
+                None => {}
             }
         }
         return Ok(());
@@ -136,7 +141,7 @@ pub(super) async fn wc(call: &mut Call<'_>) -> Outcome {
     let (mut rows, mut total, mut piped) = (Vec::new(), [0_u64; 5], false);
     for name in options.inputs() {
         let Some(input) = call.try_open(&name) else { continue };
-        piped |= !matches!(input.kind, Kind::File(_));
+        piped |= !matches!(input.kind, Kind::File(..));
         let mut counts = [0_u64; 5];
         if chosen[1] || chosen[2] || chosen[4] {
             while let Some((line, ended)) = call.record(&input, b'\n').await? {

@@ -87,7 +87,10 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
         if let Some(suffix) = options.value("i") {
             let name = &names[0];
             if !suffix.is_empty() {
-                super::archives::save(call, &format!("{name}{suffix}"), &call.read(name).await?)?;
+                let backup = format!("{name}{suffix}");
+                super::archives::save(call, &backup, &call.read(name).await?)?;
+                crate::system::files::copy_mode(&call.shell.path(name), &call.shell.path(&backup), 0)
+                    .about(&backup)?;
             }
             super::archives::save(call, name, &encode(&std::mem::take(&mut editor.output)))?;
             editor.owes_newline = false;
