@@ -55,6 +55,11 @@ impl Runtime {
         });
     }
 
+    /// Waits until no script is running, and those that were cancelled have been cleared away.
+    pub async fn idle(&self) {
+        self.0.queue.idle().await;
+    }
+
     /// Where engines, packages and snapshots are cached. It is safe to delete.
     pub fn cache_dir(&self) -> &Path {
         self.cache().root()

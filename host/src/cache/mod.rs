@@ -17,6 +17,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
+const HOUR: u64 = 60 * 60;
+
 pub(crate) struct Cache {
     root: PathBuf,
     _stand_in: Option<TempDir>,
@@ -92,25 +94,34 @@ impl Cache {
         let parent = self.folder("partial")?;
         // What a killed process left behind.
         for entry in fs::read_dir(&parent).into_iter().flatten().flatten() {
-            let age = entry.metadata().and_then(|m| m.modified()).map(|time| time.elapsed());
-            if matches!(age, Ok(Ok(age)) if age.as_secs() > 24 * 60 * 60) {
+            if is_older_than(&entry.path(), 24 * HOUR) {
                 drop(fs::remove_dir_all(entry.path()));
             }
         }
         private_temporary_folder(&parent)
     }
 
-    /// Removes the files of `folder` that have gone unused longest, down to `limit` bytes. Whoever
-    /// has one open keeps it.
+    /// Removes the entries of `folder` that have gone unused longest, down to `limit` bytes. Whoever
+    /// has a file open keeps it; a folder is spared for an hour after it was last touched.
     pub(crate) fn trim(&self, folder: &str, limit: u64) {
         let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let mut files: Vec<_> = entries.filter_map(|e| Some((e.metadata().ok()?, e.path()))).collect();
-        files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.atime().max(metadata.mtime())));
+        let mut entries: Vec<_> = entries.filter_map(|e| Some((e.metadata().ok()?, e.path()))).collect();
+        // Measuring a folder reads it, so its access time says nothing.
+        let last_use = |entry: &fs::Metadata| {
+            if entry.is_dir() { entry.mtime() } else { entry.atime().max(entry.mtime()) }
+        };
+        entries.sort_by_key(|(metadata, _)| std::cmp::Reverse(last_use(metadata)));
         let mut total = 0;
-        for (metadata, path) in files {
-            total += metadata.blocks() * 512;
-            if total > limit && path.extension().is_none_or(|extension| extension != "partial") {
+        for (metadata, path) in entries {
+            total += disk_usage(&path);
+            if total <= limit || path.extension().is_some_and(|extension| extension == "partial") {
+                continue;
+            }
+            if !metadata.is_dir() {
                 drop(fs::remove_file(path));
+            } else if let (true, Ok(bin)) = (is_older_than(&path, HOUR), self.temporary_folder()) {
+                // By rename, so that nobody finds half of it.
+                drop(fs::rename(path, bin.path()));
             }
         }
     }
@@ -130,6 +141,17 @@ pub(crate) fn is_part(name: &str) -> bool {
             | "snapshots"
             | "sources"
     )
+}
+
+pub(crate) fn disk_usage(path: &Path) -> u64 {
+    let Ok(metadata) = fs::symlink_metadata(path) else { return 0 };
+    let children = metadata.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten();
+    metadata.blocks() * 512 + children.map(|child| disk_usage(&child.path())).sum::<u64>()
+}
+
+pub(crate) fn is_older_than(path: &Path, seconds: u64) -> bool {
+    let age = fs::metadata(path).and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
+    matches!(age, Ok(Ok(age)) if age.as_secs() > seconds)
 }
 
 pub(crate) fn create_private(path: &Path) -> io::Result<()> {
@@ -166,4 +188,27 @@ fn lock(entry: &Path) -> Result<File> {
         file.lock().map(|()| file)
     };
     locked().doing("lock", &path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::{Duration, SystemTime};
+
+    #[test]
+    fn trimming_keeps_the_newest_and_any_folder_that_may_be_in_use() {
+        let root = private_temporary_folder(&std::env::temp_dir()).unwrap();
+        let cache = Cache::open(Some(root.path()), &|_| ()).unwrap();
+        let path = |name: &str| cache.folder("kind").unwrap().join(name);
+        let entries = [("new", 0), ("busy/file", 1), ("old", 2), ("idle/file", 120)];
+        for (name, minutes) in entries {
+            create_private(path(name).parent().unwrap()).unwrap();
+            fs::write(path(name), vec![1; 100_000]).unwrap();
+            let time = SystemTime::now() - Duration::from_mins(minutes);
+            let times = fs::FileTimes::new().set_accessed(time).set_modified(time);
+            File::open(path(name.trim_end_matches("/file"))).unwrap().set_times(times).unwrap();
+        }
+        cache.trim("kind", 150_000);
+        assert_eq!(entries.map(|(name, _)| path(name).exists()), [true, true, false, false]);
+    }
 }

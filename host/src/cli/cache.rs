@@ -2,10 +2,10 @@
 
 use super::{notice, print};
 use crate::Result;
+use crate::cache::disk_usage;
 use crate::error::IoContext;
 use crate::text::printable;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -49,12 +49,6 @@ pub(super) fn main(args: Args, folder: &Path, is_ours: fn(&str) -> bool) -> Resu
             Ok(0)
         }
     }
-}
-
-fn disk_usage(path: &Path) -> u64 {
-    let Ok(metadata) = fs::symlink_metadata(path) else { return 0 };
-    let children = metadata.is_dir().then(|| fs::read_dir(path)).into_iter().flatten().flatten().flatten();
-    metadata.blocks() * 512 + children.map(|child| disk_usage(&child.path())).sum::<u64>()
 }
 
 fn mebibytes(bytes: u64) -> String {

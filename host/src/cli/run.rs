@@ -70,7 +70,7 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         Ok(report) if args.json => drop(print_json(report)?),
         Ok(report) => explain(report, if has_own_workspace { &[] } else { &args.args }),
         // As it ends, the run's thread keeps a jail's files and removes its scratch folders.
-        Err(_) => drop(tokio::time::timeout(Duration::from_secs(5), runtime.queue().idle()).await),
+        Err(_) => drop(tokio::time::timeout(Duration::from_secs(5), runtime.idle()).await),
     }
     // Removing it succeeds only if the script left nothing in it.
     let is_kept =

@@ -23,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const CACHE_LIMIT: u64 = 2 << 30;
+const NATIVE_CACHE_LIMIT: u64 = 8 << 30;
 /// For one run's packages, without their compiled modules.
 const MAX_SIZE: u64 = 256 << 20;
 
@@ -77,8 +78,13 @@ impl Provision {
             let folder = cache.root().join("native-packages").join(key);
             cache.publish_dir(&folder, |partial| {
                 announce(&script.runtime, requirements, selection.is_offline)?;
+                cache.trim("native-packages", NATIVE_CACHE_LIMIT);
                 installer::install(requirements, Target::Host(&python.launcher), partial)
             })?;
+            // Marks it as in use.
+            drop(
+                std::fs::File::open(&folder).and_then(|open| open.set_modified(std::time::SystemTime::now())),
+            );
             Ok(folder)
         })?;
         Ok(Self { notes, ..Self::default() })

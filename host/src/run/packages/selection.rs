@@ -2,17 +2,16 @@
 
 use super::declared::{Requirement, refusal};
 use super::known;
-use crate::cache::Cache;
+use crate::cache::{Cache, is_older_than};
 use crate::error::{Error, Result};
 use crate::policy::Settings;
 use crate::run::needs::Needs;
 use crate::text::digest;
 use std::collections::BTreeSet;
 use std::fs;
-use std::time::Duration;
 
-/// How long optional packages that failed to install are not tried again.
-const RETRY_AFTER: Duration = Duration::from_secs(10 * 60);
+/// For how many seconds optional packages that failed to install are not tried again.
+const RETRY_AFTER: u64 = 10 * 60;
 
 pub(in crate::run) struct Selection {
     /// The script cannot start without these.
@@ -118,10 +117,8 @@ impl Selection {
         if !self.optional.is_empty() {
             let all = self.requirements();
             let marker = cache.root().join("packages").join(digest(&all)).with_extension("failed");
-            let age = fs::metadata(&marker).and_then(|file| file.modified()).map(|time| time.elapsed());
-            let earlier =
-                matches!(age, Ok(Ok(age)) if age < RETRY_AFTER).then(|| fs::read_to_string(&marker).ok());
-            match earlier.flatten().ok_or_else(|| install(&all)) {
+            let earlier = fs::read_to_string(&marker).ok().filter(|_| !is_older_than(&marker, RETRY_AFTER));
+            match earlier.ok_or_else(|| install(&all)) {
                 Ok(reason) => notes.push(reason),
                 Err(Ok(installed)) => return Ok(Some(installed)),
                 Err(Err(Error::Packages(reason))) => {
