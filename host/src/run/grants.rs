@@ -114,6 +114,7 @@ pub(super) fn environment(
     for (name, path) in paths {
         variables.insert(name.to_owned(), as_text(path)?);
     }
+    variables.extend(host_time_zone().map(|zone| ("TZ".into(), zone.into())));
     variables.extend(script.env.iter().cloned());
     for variable in &settings.env {
         let value = variable.value.clone().or_else(|| env::var(&variable.name).ok());
@@ -129,6 +130,15 @@ pub(super) fn environment(
         )));
     }
     Ok(variables.into_iter().collect())
+}
+
+/// Its name, unless it is UTC. Not every engine reads `/etc/localtime`.
+fn host_time_zone() -> Option<&'static str> {
+    static ZONE: LazyLock<Option<String>> = LazyLock::new(|| {
+        let file = Path::new(TIME_ZONES[0]).canonicalize().ok()?;
+        Some(file.to_str()?.split_once("/zoneinfo/")?.1.into())
+    });
+    ZONE.as_deref().filter(|zone| !zone.ends_with("UTC"))
 }
 
 pub(super) fn as_text(path: &Path) -> Result<String> {
