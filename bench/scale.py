@@ -42,7 +42,10 @@ for number in range(int(sys.argv[1])):
         out.write("x")
 print("done")
 """,
-    "walk.py": "import pathlib\nprint(sum(path.stat().st_size for path in pathlib.Path().rglob('*')), 'done')",
+    "walk.py": """
+import pathlib, sys
+print(sum(path.stat().st_size for path in pathlib.Path(sys.argv[1]).rglob("*")), "done")
+""",
     "none.py": "print('done')",
 }
 FROM_PYTHON = """
@@ -108,11 +111,12 @@ def measure(args: argparse.Namespace, root: Path, workspace: Path, script: str, 
     figures = [best(partial(run, whole, '"exit_code":0'))]
     report = json.loads(subprocess.run(whole, capture_output=True, check=True).stdout)
     figures.insert(0, report["duration_seconds"] * 1000)
-    serve = [args.skillcell, "serve", root, "--workspace", workspace]
+    serve = [args.skillcell, "serve", root, "--workspace"]
     arguments = {"name": "report-0", "script": script, "args": [operand]}
-    with Client(serve) as client:
+    with Client([*serve, workspace]) as client:
         figures.append(best(partial(client.call, "run_skill_script", arguments, "done")))
-    with over_http(serve) as call:
+    # Over HTTP each client gets a workspace of its own.
+    with over_http([*serve, workspace.with_name("clients"), "--allow-read", workspace]) as call:
         figures.append(best(partial(call, arguments)))
     if args.python:
         printed = subprocess.check_output([args.python, "-c", FROM_PYTHON, root, workspace, script, operand])
@@ -129,9 +133,9 @@ def cases(folder: Path, scale: int) -> Iterator[tuple[str, Path, str, str]]:
     (folder / "work").mkdir()
     (folder / "work/text").write_text(f"{'a line of ordinary text,' * 4:99}\n" * 100_000 * scale)
     for name in ("upper.py", "upper.sh", "upper.js"):
-        yield f"{10 * scale} MB through {name}", few, name, "text"
+        yield f"{10 * scale} MB through {name}", few, name, str(folder / "work/text")
     yield f"Write {5000 * scale:,} files", few, "make.py", str(5000 * scale)
-    yield f"Walk {5000 * scale:,} files", few, "walk.py", "."
+    yield f"Walk {5000 * scale:,} files", few, "walk.py", str(folder / "work")
     yield f"Empty script beside {5000 * scale:,} files", few, "none.py", "."
     yield f"Empty script among {1000 * scale:,} skills", many, "none.py", "."
     (folder / "zipped").mkdir()

@@ -6,6 +6,7 @@ mod limits;
 mod network;
 mod policy;
 mod protected;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod soak;
 mod wasm_programs;
 

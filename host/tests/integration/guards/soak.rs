@@ -40,13 +40,29 @@ async fn one(skill: &Skill, number: usize) {
     );
 }
 
-/// Private memory in KiB, and descriptors.
-fn usage() -> (u64, usize) {
+#[derive(Clone, Copy, Debug)]
+struct Usage {
+    /// It shows a leak exactly, which resident memory does not: that includes the allocator's slack.
+    heap_kib: usize,
+    resident_kib: usize,
+    descriptors: usize,
+}
+
+fn usage() -> Usage {
+    // SAFETY: neither takes a pointer.
+    let heap = unsafe {
+        libc::malloc_trim(0);
+        libc::mallinfo2()
+    };
     let status = fs::read_to_string("/proc/self/status").unwrap();
-    let memory = status
+    let resident = status
         .lines()
         .find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next()?.parse().ok());
-    (memory.unwrap(), fs::read_dir("/proc/self/fd").unwrap().count())
+    Usage {
+        heap_kib: (heap.uordblks + heap.hblkhd) >> 10,
+        resident_kib: resident.unwrap(),
+        descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
+    }
 }
 
 #[test]
@@ -62,12 +78,12 @@ fn soak() {
             tokio::time::sleep(Duration::from_millis(300)).await;
             samples.push(usage());
         }
-        println!(
-            "{RUNS} runs in {:.1?}; (KiB, descriptors) after each {BATCH}: {samples:?}",
-            started.elapsed()
-        );
+        println!("{RUNS} runs in {:.1?}; after each {BATCH}: {samples:?}", started.elapsed());
         let (early, last) = (samples[1], samples[samples.len() - 1]);
-        assert!(last.1 == early.1 && last.0 < early.0 + (16 << 10));
+        assert_eq!(last.descriptors, early.descriptors);
+        assert!(last.heap_kib < early.heap_kib + (2 << 10));
+        // Up to eight idle memories keep 4 MiB each, and each thread keeps some stack.
+        assert!(last.resident_kib < early.resident_kib + (48 << 10));
 
         for args in [&["loop"][..], &["sleep", "3600"], &["flood"]] {
             let limit = Duration::from_millis(300);
