@@ -4,7 +4,7 @@
     bench/scale.py [--skillcell BIN] [--python PYTHON]
 
 PYTHON is an interpreter that has the `skillcell` package; without it that column is left out.
-Each figure is the better of two calls. The library's own share is the report's `duration_seconds`.
+Each figure is one call. The script's own share is the report's `duration_seconds`.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import Client, milliseconds, run, write_skills
+from harness import Client, milliseconds, write_skills
 
 SCRIPTS = {
     "upper.py": """
@@ -36,9 +36,10 @@ fs.writeFileSync("out", fs.readFileSync(process.argv[2], "utf8").toUpperCase());
 console.log("done");
 """,
     "make.py": """
-import sys
+import sys, tempfile
+folder = tempfile.mkdtemp(dir=".")
 for number in range(int(sys.argv[1])):
-    with open(f"made{number}", "w") as out:
+    with open(f"{folder}/{number}", "w") as out:
         out.write("x")
 print("done")
 """,
@@ -52,15 +53,10 @@ FROM_PYTHON = """
 import skillcell, sys, time
 root, workspace, script, *args = sys.argv[1:]
 skills = skillcell.Skills(root, policy=skillcell.Policy(workspace=workspace))
-for _ in range(2):
-    started = time.perf_counter()
-    assert skills.run("report-0", script, args).exit_code == 0
-    print((time.perf_counter() - started) * 1000)
+started = time.perf_counter()
+assert skills.run("report-0", script, args).exit_code == 0
+print((time.perf_counter() - started) * 1000)
 """
-
-
-def best(work: Callable[[], object]) -> float:
-    return min(milliseconds(work) for _ in range(2))
 
 
 @contextlib.contextmanager
@@ -108,19 +104,19 @@ def measure(args: argparse.Namespace, root: Path, workspace: Path, script: str, 
         "--",
         operand,
     ]
-    figures = [best(partial(run, whole, '"exit_code":0'))]
-    report = json.loads(subprocess.run(whole, capture_output=True, check=True).stdout)
-    figures.insert(0, report["duration_seconds"] * 1000)
+    started = time.perf_counter()
+    report = json.loads(subprocess.check_output(whole, stdin=subprocess.DEVNULL))
+    figures = [report["duration_seconds"] * 1000, (time.perf_counter() - started) * 1000]
     serve = [args.skillcell, "serve", root, "--workspace"]
     arguments = {"name": "report-0", "script": script, "args": [operand]}
     with Client([*serve, workspace]) as client:
-        figures.append(best(partial(client.call, "run_skill_script", arguments, "done")))
+        figures.append(milliseconds(partial(client.call, "run_skill_script", arguments, "done")))
     # Over HTTP each client gets a workspace of its own.
     with over_http([*serve, workspace.with_name("clients"), "--allow-read", workspace]) as call:
-        figures.append(best(partial(call, arguments)))
+        figures.append(milliseconds(partial(call, arguments)))
     if args.python:
         printed = subprocess.check_output([args.python, "-c", FROM_PYTHON, root, workspace, script, operand])
-        figures.append(min(map(float, printed.split())))
+        figures.append(float(printed))
     return figures
 
 
@@ -134,9 +130,11 @@ def cases(folder: Path, scale: int) -> Iterator[tuple[str, Path, str, str]]:
     (folder / "work/text").write_text(f"{'a line of ordinary text,' * 4:99}\n" * 100_000 * scale)
     for name in ("upper.py", "upper.sh", "upper.js"):
         yield f"{10 * scale} MB through {name}", few, name, str(folder / "work/text")
-    yield f"Write {5000 * scale:,} files", few, "make.py", str(5000 * scale)
+    for number in range(5000 * scale):
+        (folder / "work" / str(number)).write_text("x")
     yield f"Walk {5000 * scale:,} files", few, "walk.py", str(folder / "work")
     yield f"Empty script beside {5000 * scale:,} files", few, "none.py", "."
+    yield f"Write {5000 * scale:,} files", few, "make.py", str(5000 * scale)
     yield f"Empty script among {1000 * scale:,} skills", many, "none.py", "."
     (folder / "zipped").mkdir()
     with zipfile.ZipFile(folder / "zipped/report-0.skill", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -9,7 +9,7 @@ use super::CatalogError;
 use crate::{Result, Runtime};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../wit", world: "catalog" });
+    wasmtime::component::bindgen!({ world: "catalog" });
 }
 
 pub(super) use bindings::exports::skillcell::skills::steps as wit;
