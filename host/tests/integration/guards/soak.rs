@@ -1,6 +1,6 @@
 //! Many runs at once, some of them hostile, must leave the host as they found it.
 //!
-//! It measures the whole process, so it runs alone: `cargo test --release soak -- --ignored --nocapture`.
+//! It measures the whole process, so it runs alone, from `.ci/checks/sandbox`.
 
 use super::probe;
 use crate::support::{block_on, runtime};
