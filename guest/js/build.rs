@@ -41,11 +41,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut modules: Vec<_> =
         BORROWED.iter().map(|(name, file)| (name.to_string(), borrowed.join(format!("{file}.js")))).collect();
     add_scripts(&borrowed.join("internal"), "internal/", &mut modules)?;
-    add_scripts(&env::current_dir()?.join("node"), "", &mut modules)?;
+    add_scripts(Path::new("node"), "", &mut modules)?;
     modules.sort();
     let mut table = String::new();
     for (name, path) in modules {
-        writeln!(table, "({name:?}, include_str!({path:?})),")?;
+        // The text and not its path, since checkouts may share a target directory.
+        writeln!(table, "({name:?}, {:?}),", fs::read_to_string(path)?)?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("modules.rs"), format!("&[{table}]"))?)
 }
