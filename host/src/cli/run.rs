@@ -72,11 +72,11 @@ pub(super) async fn main(args: Args) -> Result<u8> {
         // As it ends, the run's thread keeps a jail's files and removes its scratch folders.
         Err(_) => drop(tokio::time::timeout(Duration::from_secs(5), runtime.idle()).await),
     }
-    // Removing it succeeds only if the script left nothing in it.
-    let is_kept =
-        |workspace: &Workspace| std::fs::remove_dir(workspace.path()).is_err() && workspace.path().exists();
-    if let Some(workspace) = workspace.filter(is_kept) {
-        notice(&format!("the script's files are kept in {}", workspace.path().display()));
+    if let Some(workspace) = workspace {
+        workspace.remove_if_empty();
+        if workspace.path().exists() {
+            notice(&format!("the script's files are kept in {}", workspace.path().display()));
+        }
     }
     if ended.is_ok() {
         runtime.interpreters().finish_background_work();

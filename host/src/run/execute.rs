@@ -59,12 +59,12 @@ impl Run {
         let settings = script.policy.settings_for(&script.skill.origin);
         let mut limits = settings.limits();
         limits.timeout = limits.timeout.min(script.timeout.unwrap_or(limits.timeout));
-        let workspace = match (&script.workspace, &settings.workspace) {
-            (Some(workspace), _) => workspace.clone(),
-            (None, Some(path)) => Workspace::at(runtime, path)?,
-            (None, None) => Workspace::new(runtime),
+        let given = match &script.workspace {
+            Some(workspace) => Some(workspace.clone()),
+            None => Workspace::named_by(runtime, &settings)?,
         };
-        let has_new_workspace = script.workspace.is_none() && settings.workspace.is_none();
+        let has_new_workspace = given.is_none();
+        let workspace = given.unwrap_or_else(|| Workspace::new(runtime));
         let cwd = workspace.locate(&script.cwd)?;
         let denials = Arc::<Denials>::default();
         let network = Network::new(&settings, denials.clone())?;
@@ -105,18 +105,10 @@ impl Run {
             runtime.queue().open_files_per_run,
         );
         let session = Session {
-            interpreters,
-            settings,
-            budget,
-            denials,
-            files,
-            network,
             sources: needs.sources,
             packages: provision.packages.clone(),
             toolbox,
-            missing_module: Default::default(),
-            children: Default::default(),
-            spent: Default::default(),
+            ..Session::new(interpreters, settings, budget, denials, files, network)
         };
         Ok(Self {
             entry,
@@ -154,8 +146,7 @@ impl Run {
         }
         let workspace = self.workspace.path();
         if self.has_new_workspace {
-            // Only succeeds if the script left nothing in it.
-            drop(std::fs::remove_dir(workspace));
+            self.workspace.remove_if_empty();
         }
         Ok(Report {
             outcome,

@@ -1,11 +1,11 @@
 //! A working folder that outlasts one run.
 
 use super::grants;
+use crate::Runtime;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::{Settings, real_path};
 use crate::sandbox::{Budget, Denials, Files, Mounts, WriteOptions};
 use crate::text::random_name;
-use crate::{Policy, Runtime};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -48,10 +48,14 @@ impl Workspace {
         Ok(Self { runtime: runtime.clone(), path: real_path(path), policy_files: Vec::new() })
     }
 
-    /// The one that `policy` names for the skill at this location, if it names any.
-    pub(crate) fn named_by(runtime: &Runtime, policy: &Policy, skill: &Path) -> Result<Option<Self>> {
-        let Settings { workspace, sources, .. } = policy.settings_for(skill);
-        workspace.map(|path| Ok(Self { policy_files: sources, ..Self::at(runtime, path)? })).transpose()
+    /// The one that `settings` names, if it names any.
+    pub(crate) fn named_by(runtime: &Runtime, settings: &Settings) -> Result<Option<Self>> {
+        let open = |path| Ok(Self { policy_files: settings.sources.clone(), ..Self::at(runtime, path)? });
+        settings.workspace.as_ref().map(open).transpose()
+    }
+
+    pub(crate) fn remove_if_empty(&self) {
+        drop(std::fs::remove_dir(&self.path));
     }
 
     /// Its real path.

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-const MAX_DEPTH: usize = 8;
+pub(super) const MAX_DEPTH: usize = 8;
 const MAX_CHILDREN: usize = 10_000;
 
 #[derive(Clone)]
@@ -58,6 +58,31 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
 }
 
 impl Session {
+    /// With no inspected files, packages or host programs.
+    pub(crate) fn new(
+        interpreters: Arc<Interpreters>,
+        settings: Settings,
+        budget: Arc<Budget>,
+        denials: Arc<Denials>,
+        files: Arc<Files>,
+        network: Network,
+    ) -> Self {
+        Self {
+            interpreters,
+            settings,
+            budget,
+            denials,
+            files,
+            network,
+            sources: Vec::new(),
+            packages: PackageSet::default(),
+            toolbox: Toolbox::default(),
+            missing_module: Mutex::default(),
+            children: AtomicUsize::default(),
+            spent: Mutex::default(),
+        }
+    }
+
     /// Runs the top program until it ends or the deadline passes.
     pub(crate) async fn run_to_deadline(
         self: &Arc<Self>,

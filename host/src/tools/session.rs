@@ -75,7 +75,7 @@ impl Session {
         let named = if settings.many_clients {
             None
         } else {
-            Workspace::named_by(&self.tools.0.runtime, &settings.policy, skill.path())?
+            Workspace::named_by(&self.tools.0.runtime, &settings.policy.settings_for(skill.path()))?
         };
         let folder = named.as_ref().map(|workspace| workspace.path().to_owned());
         let mut state = self.state();

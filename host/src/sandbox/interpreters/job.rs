@@ -6,6 +6,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
 use crate::sandbox::bindings::Invocation;
 use crate::sandbox::instance::{Guest, Instance};
+use crate::sandbox::session::MAX_DEPTH;
 use crate::sandbox::{
     Analysis, Budget, Command, Denials, Files, Input, Mounts, Network, Output, Session, Stdio, Stop, block_on,
 };
@@ -32,25 +33,13 @@ impl Job {
         let mut settings = Settings::default();
         settings.timeout = Some(timeout);
         let (budget, denials) = (Arc::new(Budget::new(settings.limits())), Arc::new(Denials::default()));
-        let session = Arc::new(Session {
-            interpreters: interpreters.clone(),
-            files: Files::new(mounts, Default::default(), budget.clone(), denials.clone(), 64),
-            network: Network::new(&settings, denials.clone())?,
-            settings,
-            budget,
-            denials,
-            sources: Vec::new(),
-            packages: Default::default(),
-            toolbox: Default::default(),
-            missing_module: Default::default(),
-            children: Default::default(),
-            spent: Default::default(),
-        });
+        let files = Files::new(mounts, Default::default(), budget.clone(), denials.clone(), 64);
+        let network = Network::new(&settings, denials.clone())?;
+        let session = Arc::new(Session::new(interpreters.clone(), settings, budget, denials, files, network));
         let log = Output::capture(8 << 10);
         let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
         // At the greatest depth, no child can be started.
-        let command =
-            Command { argv: Vec::new(), env: Vec::new(), cwd: "/".into(), stdio, depth: usize::MAX - 1 };
+        let command = Command { argv: Vec::new(), env: Vec::new(), cwd: "/".into(), stdio, depth: MAX_DEPTH };
         Ok(Self { session, command })
     }
 
