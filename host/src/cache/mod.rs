@@ -149,6 +149,11 @@ pub(crate) fn disk_usage(path: &Path) -> u64 {
     metadata.blocks() * 512 + children.map(|child| disk_usage(&child.path())).sum::<u64>()
 }
 
+/// Keeps a folder from being trimmed for an hour. Best effort, since a cache may be read-only.
+pub(crate) fn mark_used(folder: &Path) {
+    drop(File::open(folder).and_then(|open| open.set_modified(std::time::SystemTime::now())));
+}
+
 pub(crate) fn is_older_than(path: &Path, seconds: u64) -> bool {
     let age = fs::metadata(path).and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
     matches!(age, Ok(Ok(age)) if age.as_secs() > seconds)

@@ -13,11 +13,13 @@ use zip::ZipArchive;
 
 use super::component::Guest;
 use super::files;
+use crate::cache::mark_used;
 
 const MAX_ENTRIES: usize = 20_000;
 const MAX_UNPACKED_BYTES: u64 = 256 << 20;
 /// The zip reader holds the whole directory in memory before it can tell how many entries it has.
 const MAX_DIRECTORY_BYTES: u64 = 16 << 20;
+const CACHE_LIMIT: u64 = 2 << 30;
 
 pub(super) fn has_extension(path: &Path) -> bool {
     path.extension()
@@ -113,11 +115,12 @@ impl Packed {
         self.folder.lock().unwrap_or_else(PoisonError::into_inner).is_some()
     }
 
-    /// The folder that holds its content. Clearing the cache makes it unpack again.
+    /// The folder that holds its content. Once that has left the cache, it is unpacked again.
     pub(super) fn unpack(&self, guest: &Guest) -> crate::Result<PathBuf> {
         let mut known = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
         let folder =
             known.take().filter(|folder| folder.is_dir()).map_or_else(|| unpack(&self.path, guest), Ok)?;
+        mark_used(&folder);
         Ok(known.insert(folder).clone())
     }
 }
@@ -129,6 +132,8 @@ fn unpack(path: &Path, guest: &Guest) -> crate::Result<PathBuf> {
     let cache = guest.runtime.cache();
     let folder = cache.folder("archives")?.join(digest(&mut file).map_err(unreadable)?);
     cache.publish_dir(&folder, |staging| {
+        // Trimming measures every entry, which is too slow to do for each of many archives.
+        guest.trim_archives.call_once(|| cache.trim("archives", CACHE_LIMIT));
         let written = files::open_folder(staging)
             .and_then(|staging| Archive::from_file(file)?.write_to(&staging, guest));
         Ok(written.map_err(unreadable)?)

@@ -1,6 +1,6 @@
 //! Calling the catalog component.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, PoisonError};
 
 use wasmtime::component::Linker;
 use wasmtime::{StoreLimits, StoreLimitsBuilder};
@@ -24,6 +24,7 @@ const FUEL_PER_CALL: u64 = 50_000_000_000;
 pub(super) struct Guest {
     pub(super) runtime: Runtime,
     pub(super) conventions: wit::Conventions,
+    pub(super) trim_archives: Once,
     prepared: bindings::CatalogPre<StoreLimits>,
     shared: Mutex<Option<Instance>>,
 }
@@ -40,7 +41,8 @@ impl Guest {
         let prepared = linked.and_then(bindings::CatalogPre::new).map_err(failure)?;
         let mut instance = Instance::new(&prepared)?;
         let conventions = instance.call(|steps, store| steps.call_get_conventions(store))?;
-        Ok(Self { runtime: runtime.clone(), conventions, prepared, shared: Mutex::new(Some(instance)) })
+        let shared = Mutex::new(Some(instance));
+        Ok(Self { runtime: runtime.clone(), conventions, trim_archives: Once::new(), prepared, shared })
     }
 
     /// An instance that no one else waits for.
@@ -98,4 +100,22 @@ impl Instance {
 
 fn failure(error: wasmtime::Error) -> CatalogError {
     CatalogError::Component(error.root_cause().to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_call_after_a_trap_gets_a_new_instance() {
+        let folder = tempfile::tempdir().unwrap();
+        let runtime = Runtime::builder().cache_dir(folder.path().join("cache")).build().unwrap();
+        let guest = Guest::new(&runtime).unwrap();
+        let starved = guest.call(|steps, store| {
+            store.set_fuel(1)?;
+            steps.call_get_conventions(store)
+        });
+        assert!(matches!(starved, Err(CatalogError::Component(reason)) if reason.contains("fuel")));
+        assert_eq!(guest.nearest("tidse", &["tides".into()]).as_deref(), Some("tides"));
+    }
 }

@@ -11,7 +11,7 @@ pub(super) use selection::Selection;
 use super::Script;
 use super::needs::{ABSENT, Needs};
 use crate::Runtime;
-use crate::cache::Pack;
+use crate::cache::{Pack, mark_used};
 use crate::engines::Language;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
@@ -81,10 +81,7 @@ impl Provision {
                 cache.trim("native-packages", NATIVE_CACHE_LIMIT);
                 installer::install(requirements, Target::Host(&python.launcher), partial)
             })?;
-            // Marks it as in use.
-            drop(
-                std::fs::File::open(&folder).and_then(|open| open.set_modified(std::time::SystemTime::now())),
-            );
+            mark_used(&folder);
             Ok(folder)
         })?;
         Ok(Self { notes, ..Self::default() })

@@ -1,4 +1,6 @@
+use std::fs::File;
 use std::io::Cursor;
+use std::time::UNIX_EPOCH;
 
 use skillcell::catalog::Rule;
 use skillcell::catalog::Severity::{Error, Warning};
@@ -109,4 +111,21 @@ fn a_link_in_an_archive_is_left_out_with_a_warning() {
     let catalog = load(&folder);
     assert_eq!(problems(&catalog), [(Warning, Rule::BadArchive)]);
     assert!(catalog.get("tides").unwrap().folder().unwrap().join("out").symlink_metadata().is_err());
+}
+
+#[test]
+fn an_unpacked_archive_is_marked_while_in_use_and_comes_back_after_eviction() {
+    let folder = Folder::new();
+    let text = skill("tides", TIDES, &format!("place: {}\n", folder.root().display()));
+    folder.write("tides.zip", zipped(&[("SKILL.md", text.as_bytes()), ("ports.csv", b"Dover")]));
+    let catalog = load(&folder);
+    let tides = catalog.get("tides").unwrap();
+    let unpacked = tides.folder().unwrap();
+
+    File::open(&unpacked).unwrap().set_modified(UNIX_EPOCH).unwrap();
+    tides.read("ports.csv").unwrap();
+    assert!(unpacked.metadata().unwrap().modified().unwrap() > UNIX_EPOCH);
+
+    std::fs::remove_dir_all(&unpacked).unwrap();
+    assert_eq!(tides.read("ports.csv").unwrap(), b"Dover");
 }
