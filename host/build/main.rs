@@ -19,6 +19,9 @@ fn main() -> Result<()> {
 
     let catalog = input("catalog.wasm", || cargo::component("catalog"))?;
     embed_when_changed(&catalog, &out, "catalog", |bytes| Ok(vec![("wasm", bytes)]))?;
+    let vectors = input("word-vectors.txt", || Ok(cargo::guest("word-vectors").join("word-vectors.txt")))?;
+    watch(&vectors);
+    embed_when_changed(&vectors, &out, "word-vectors", |bytes| Ok(vec![("txt", bytes)]))?;
     for name in engines {
         let component = input(&format!("{name}.wasm"), || match name {
             "python" => cpython::component(),

@@ -1,7 +1,7 @@
 //! A whole catalog from files in memory.
 
 use alloc::{format, string::String, vec::Vec};
-use core::cell::OnceCell;
+use core::cell::{Cell, OnceCell};
 
 use crate::in_memory::{File, Found, GuestCollection, Listing, Options, Root};
 use crate::order::sorted;
@@ -19,6 +19,8 @@ pub(crate) struct Collection {
     /// In order of name.
     members: Vec<Member>,
     diagnostics: Vec<Diagnostic>,
+    /// Until the first search moves them into the index.
+    word_vectors: Cell<String>,
     index: OnceCell<Index>,
 }
 
@@ -57,7 +59,13 @@ impl GuestCollection for Collection {
         let resolution = precedence::resolve(&candidates, &selection);
         diagnostics.extend(resolution.diagnostics);
         let members = resolution.winners.iter().filter_map(|&winner| found[winner as usize].take()).collect();
-        Self { roots, members, diagnostics, index: OnceCell::new() }
+        Self {
+            roots,
+            members,
+            diagnostics,
+            word_vectors: options.word_vectors.into(),
+            index: OnceCell::new(),
+        }
     }
 
     fn skills(&self) -> Vec<Listing> {
@@ -97,7 +105,9 @@ impl GuestCollection for Collection {
             description: member.skill.description.clone(),
             keywords: search::keywords(self.source(member)).unwrap_or_default(),
         };
-        let index = self.index.get_or_init(|| GuestIndex::new(visible.iter().map(document).collect()));
+        let index = self.index.get_or_init(|| {
+            GuestIndex::new(visible.iter().map(document).collect(), self.word_vectors.take())
+        });
         let hits = index
             .search(query, limit)
             .into_iter()

@@ -23,7 +23,6 @@ mod repair;
 mod search;
 mod text;
 mod tree;
-mod words;
 mod yaml;
 
 use alloc::{string::String, vec::Vec};

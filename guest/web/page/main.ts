@@ -33,6 +33,7 @@ let files: Files = new Map([[selected, encode(sessionStorage.getItem(DRAFT_KEY) 
 let isDraft = true;
 let hasUnsavedEdits = false;
 let catalog: Catalog;
+let wordVectors: string | undefined;
 let pause: number | undefined;
 
 /** Every SKILL.md that the catalog loaded or had something to say about. */
@@ -56,7 +57,7 @@ function showList(): void {
 }
 
 function rebuild(): void {
-  catalog = new Catalog(files, { strict: strict.checked });
+  catalog = new Catalog(files, { strict: strict.checked, wordVectors });
   byId("catalog-cost").textContent = tokens(catalog.prompt({ format: format.value as "xml" | "list" }).text);
 }
 
@@ -110,6 +111,15 @@ async function open(picked: Promise<[string, File][]> | [string, File][]): Promi
   }
 }
 
+/** The page is usable before they arrive. */
+async function fetchWordVectors(): Promise<void> {
+  const response = await fetch("word-vectors.txt");
+  if (!response.ok) throw new Error(`status ${response.status}`);
+  wordVectors = await response.text();
+  rebuild();
+  if (search.value) showList();
+}
+
 editor.addEventListener("input", () => {
   files.set(selected, encode(editor.value));
   if (isDraft) sessionStorage.setItem(DRAFT_KEY, editor.value);
@@ -149,3 +159,4 @@ addEventListener("beforeunload", (event) => {
 
 rebuild();
 select(selected);
+fetchWordVectors().catch(() => drawNotice("word-vectors.txt did not load, so search here matches only the same words."));

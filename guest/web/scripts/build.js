@@ -42,3 +42,4 @@ copyFileSync("../../LICENSE", "dist/LICENSE");
 
 await build({ ...shared, entryPoints: ["page/main.ts", "page/style.css"], outdir: "site" });
 copyFileSync("page/index.html", "site/index.html");
+copyFileSync("../word-vectors/word-vectors.txt", "site/word-vectors.txt");

@@ -50,6 +50,8 @@ export interface CatalogOptions extends ParseOptions {
   include?: string[];
   /** Leaves out the skills with these names, in which `*` matches anything. */
   exclude?: string[];
+  /** The text of `word-vectors.txt`, from the package `skillcell-word-vectors`. With it, `search` matches by meaning too, as the command does. */
+  wordVectors?: string;
 }
 
 /** Files by their relative paths, such as `tides/SKILL.md`. */
@@ -125,12 +127,17 @@ export class Catalog {
   readonly #collection: Isolated<Collection>;
 
   /** Takes the files of one root, or a list of roots with the strongest first. */
-  constructor(source: Files | Root[], { strict = false, include = [], exclude = [] }: CatalogOptions = {}) {
+  constructor(source: Files | Root[], { strict = false, include = [], exclude = [], wordVectors }: CatalogOptions = {}) {
+    // A path, or a server's error page, would otherwise make search worse in silence.
+    if (wordVectors !== undefined && !(typeof wordVectors === "string" && /^\uFEFF?\w+ [a-o]{32}/.test(wordVectors))) {
+      throw new TypeError("wordVectors must be the text of word-vectors.txt, from the package skillcell-word-vectors");
+    }
     const roots = (Array.isArray(source) ? source : [{ files: source }]).map(({ path = "", files }: Root) => ({
       path,
       files: (files instanceof Map ? [...files] : Object.entries(files)).map(([name, content]) => ({ path: name, content: toBytes(content) })),
     }));
-    this.#collection = new Isolated(({ inMemory }) => new inMemory.Collection(roots, { strict, only: include, except: exclude }));
+    const options = { strict, only: include, except: exclude, wordVectors: wordVectors ?? "" };
+    this.#collection = new Isolated(({ inMemory }) => new inMemory.Collection(roots, options));
     this.skills = this.#collection.call((all) => all.skills()).map(({ skill, path, scripts }) => Object.assign(toSkill(skill), { path, scripts }));
     this.diagnostics = this.#collection.call((all) => all.diagnostics()).map(toDiagnostic);
   }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { Catalog, parseSkill, validateSkill } from "skillcell";
-import { PACKAGE } from "./support.js";
+import { PACKAGE, WORD_VECTORS } from "./support.js";
 
 const TIDES = "---\nname: tides\ndescription: Use when: sailing\n---\nBody\n";
 
@@ -23,6 +23,16 @@ test("a refusal names its cause, and the catalog goes on working", () => {
   assert.throws(() => catalog.read("tides", "port.csv"), /did you mean `ports.csv`/);
   assert.equal(new TextDecoder().decode(catalog.read("tides", "ports.csv")), "Dover");
   assert.equal(catalog.search("sailing", Infinity).length, 1);
+});
+
+test("search matches by meaning when it is given the word vectors", () => {
+  const found = (wordVectors) => new Catalog({ "tides/SKILL.md": TIDES }, { wordVectors }).search("yacht");
+  assert.deepEqual(found(undefined), []);
+  assert.equal(found(WORD_VECTORS)[0].name, "tides");
+  assert.deepEqual(found(`\uFEFF${WORD_VECTORS.replaceAll("\n", "\r\n")}`), found(WORD_VECTORS));
+  for (const wrong of ["./word-vectors.txt", "<!doctype html>", Buffer.from(WORD_VECTORS)]) {
+    assert.throws(() => found(wrong), /must be the text of word-vectors.txt/);
+  }
 });
 
 test("a trap does not poison later calls", () => {

@@ -25,7 +25,7 @@ const spellings = {
 };
 
 export const cases = [
-  { name: "spellings", roots: [spellings], queries: ["sailing", "maree", "潮汐"] },
+  { name: "spellings", roots: [spellings], queries: ["sailing", "yacht voyage", "maree", "潮汐"] },
   { name: "strict", roots: [spellings], strict: true },
   {
     name: "precedence",
@@ -58,10 +58,10 @@ export const cases = [
 
 export const rootPath = (folder, { name }, index) => `${folder}/${name}/${index}`;
 
-export function evaluate(Catalog, folder) {
+export function evaluate(Catalog, { folder, wordVectors }) {
   return cases.map((item) => {
     const { strict, exclude, budget, queries = [] } = item;
-    const catalog = new Catalog(item.roots.map((files, index) => ({ path: rootPath(folder, item, index), files })), { strict, exclude });
+    const catalog = new Catalog(item.roots.map((files, index) => ({ path: rootPath(folder, item, index), files })), { strict, exclude, wordVectors });
     const listing = { skills: catalog.skills, diagnostics: catalog.diagnostics };
     if (strict) return listing;
     return {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Catalog } from "skillcell";
 import { cases, evaluate, rootPath } from "./cases.js";
-import { openPage, PACKAGE, serveFolder, startWorker, temporaryFolder, writeFiles } from "./support.js";
+import { openPage, PACKAGE, serveFolder, startWorker, temporaryFolder, WORD_VECTORS, writeFiles } from "./support.js";
 
 function skillcell(...args) {
   const { stdout, error } = spawnSync(process.env.SKILLCELL ?? join(PACKAGE, "../../target/release/skillcell"), args, { encoding: "utf8" });
@@ -33,23 +33,24 @@ function throughRust(folder, item) {
 
 test("every host gives the Rust host's results", async (t) => {
   const folder = temporaryFolder(t);
+  const input = { folder, wordVectors: WORD_VECTORS };
   const expected = cases.map((item) => throughRust(folder, item));
   assert.deepEqual(expected.map(({ skills }) => skills.length), [11, 8, 2, 2, 29]);
 
-  await t.test("Node", () => assert.deepEqual(evaluate(Catalog, folder), expected));
+  await t.test("Node", () => assert.deepEqual(evaluate(Catalog, input), expected));
 
   await t.test("Chromium, with no bundler", async (inner) => {
     const page = await openPage(inner);
     await page.goto(`${await serveFolder(inner, PACKAGE)}/package.json`);
-    const results = await page.evaluate(async (root) => {
+    const results = await page.evaluate(async (given) => {
       const [api, shared] = await Promise.all([import("/dist/browser.js"), import("/test/cases.js")]);
-      return shared.evaluate(api.Catalog, root);
-    }, folder);
+      return shared.evaluate(api.Catalog, given);
+    }, input);
     assert.deepEqual(results, expected);
   });
 
   await t.test("workerd", async (inner) => {
     const url = await startWorker(inner, join(PACKAGE, "test/cases-worker.js"));
-    assert.deepEqual(await (await fetch(url, { method: "POST", body: folder })).json(), expected);
+    assert.deepEqual(await (await fetch(url, { method: "POST", body: JSON.stringify(input) })).json(), expected);
   });
 });

@@ -5,6 +5,12 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openPage, PACKAGE, serveFolder, temporaryFolder, writeFiles } from "./support.js";
 
+/** The code in a package's README, and what its comments say that it prints. */
+function readSample(folder) {
+  const sample = readFileSync(join(folder, "README.md"), "utf8").match(/```js\n(.*?)```/s)[1];
+  return { sample, printed: [...sample.matchAll(/\); \/\/ (.*)/g)].map((match) => match[1]) };
+}
+
 test("the packed tarball works in an empty project", async (t) => {
   const project = temporaryFolder(t);
   const run = (program, ...args) => execFileSync(program, args, { cwd: project, encoding: "utf8" });
@@ -12,8 +18,7 @@ test("the packed tarball works in an empty project", async (t) => {
   t.diagnostic(`${tarball.size} bytes gzipped`);
   assert.ok(tarball.size < 200_000);
 
-  const sample = readFileSync(join(PACKAGE, "README.md"), "utf8").match(/```js\n(.*?)```/s)[1];
-  const printed = [...sample.matchAll(/\); \/\/ (.*)/g)].map((match) => match[1]);
+  const { sample, printed } = readSample(PACKAGE);
   writeFiles(project, {
     "package.json": '{"type": "module"}',
     "sample.js": sample,
@@ -23,6 +28,14 @@ test("the packed tarball works in an empty project", async (t) => {
   run("npm", "install", "--offline", "--no-audit", `./${tarball.filename}`);
 
   await t.test("in Node", () => assert.deepEqual(run(process.execPath, "sample.js").trim().split("\n"), printed));
+
+  await t.test("with the word vectors' tarball", () => {
+    const vectors = join(PACKAGE, "../word-vectors");
+    run("npm", "install", "--offline", "--no-audit", `./${JSON.parse(run("npm", "pack", vectors, "--json"))[0].filename}`);
+    const example = readSample(vectors);
+    writeFiles(project, { "meaning.js": example.sample });
+    assert.deepEqual(run(process.execPath, "meaning.js").trim().split("\n"), example.printed);
+  });
 
   await t.test("with TypeScript", () => {
     assert.equal(run(join(PACKAGE, "node_modules/.bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "typed.ts"), "");

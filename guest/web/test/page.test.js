@@ -19,7 +19,7 @@ async function drop(page, name, bytes) {
 test("the authoring page", async (t) => {
   const [page, origin, failures, requests] = [await openPage(t), await serveFolder(t, join(PACKAGE, "site")), [], []];
   page.on("pageerror", (error) => failures.push(error));
-  await page.goto(origin);
+  await page.goto(origin, { waitUntil: "networkidle" });
   await page.locator("#entry", { hasText: "tide-tables" }).waitFor();
   page.on("request", (request) => requests.push(request.url()));
 
@@ -44,8 +44,8 @@ test("the authoring page", async (t) => {
   });
 
   await t.test("searches, and opens a result from the keyboard", async () => {
-    await page.fill("#search", "how do I tie a bowline");
-    assert.deepEqual(await page.locator("#skills strong").allTextContents(), ["knots"]);
+    await page.fill("#search", "fasten a rope");
+    assert.equal(await page.locator("#skills strong").first().textContent(), "knots");
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     assert.equal(await page.textContent("#file-name"), "set/knots/SKILL.md");

@@ -10,6 +10,7 @@ import { build } from "esbuild";
 import { chromium } from "playwright-core";
 
 export const PACKAGE = fileURLToPath(new URL("..", import.meta.url));
+export const WORD_VECTORS = readFileSync(join(PACKAGE, "../word-vectors/word-vectors.txt"), "utf8");
 
 export function temporaryFolder(t) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "skillcell-web-")));

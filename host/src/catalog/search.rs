@@ -6,7 +6,8 @@ use wasmtime::component::ResourceAny;
 
 use super::component::{Instance, wit};
 use super::{Catalog, Skill};
-use crate::Result;
+use crate::engines::WORD_VECTORS;
+use crate::{Error, Result};
 
 /// A result of [`Catalog::search`].
 #[derive(Clone, Debug)]
@@ -54,7 +55,9 @@ impl Catalog {
                 keywords,
             });
         }
-        let index = instance.call(|steps, store| steps.index().call_constructor(store, &documents))?;
+        let vectors = String::from_utf8(WORD_VECTORS.bytes()?).map_err(Error::engine)?;
+        let index =
+            instance.call(|steps, store| steps.index().call_constructor(store, &documents, &vectors))?;
         Ok((instance, index))
     }
 }

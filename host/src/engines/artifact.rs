@@ -26,6 +26,7 @@ macro_rules! embedded {
 }
 
 pub(super) static CATALOG: Artifact = embedded!("catalog", "wasm");
+pub(crate) static WORD_VECTORS: Artifact = embedded!("word-vectors", "txt");
 pub(crate) static PYTHON_LIBRARY: Artifact = embedded!("python-library", "tar");
 
 /// An engine's code, then its initial memory.

@@ -3,7 +3,7 @@
 mod artifact;
 mod memory;
 
-pub(crate) use artifact::{PYTHON_LIBRARY, SHELL_PROGRAMS};
+pub(crate) use artifact::{PYTHON_LIBRARY, SHELL_PROGRAMS, WORD_VECTORS};
 pub(crate) use memory::{Memory, with_image};
 
 use crate::cache::{Cache, Image};

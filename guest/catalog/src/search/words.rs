@@ -4,21 +4,25 @@ use alloc::{string::String, vec, vec::Vec};
 
 use unicode_normalization::char::decompose_canonical;
 
+/// A hash of a word's stem.
+pub(super) type Term = u64;
+
 /// Words that say nothing about a task.
-const STOP_WORDS: [&str; 76] = [
+const STOP_WORDS: [&str; 83] = [
     "a", "about", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by",
-    "can", "could", "do", "does", "each", "for", "from", "get", "give", "has", "have", "help", "how", "i",
-    "if", "in", "into", "is", "it", "its", "just", "like", "me", "my", "need", "of", "on", "or", "our",
-    "out", "please", "s", "should", "so", "some", "t", "than", "that", "the", "their", "them", "then",
-    "there", "these", "they", "this", "to", "up", "us", "use", "want", "was", "we", "what", "when", "which",
-    "who", "will", "with", "you", "your",
+    "can", "could", "do", "does", "each", "for", "from", "get", "give", "gives", "has", "have", "help",
+    "how", "i", "if", "in", "into", "is", "it", "its", "just", "like", "me", "my", "need", "needed", "needs",
+    "of", "on", "or", "our", "out", "please", "s", "should", "so", "some", "t", "than", "that", "the",
+    "their", "them", "then", "there", "these", "they", "this", "to", "up", "us", "use", "used", "uses",
+    "using", "want", "wants", "was", "we", "what", "when", "which", "who", "will", "with", "you", "your",
 ];
 
 /// Endings, and what replaces each. The first that fits is applied, and then they are tried again.
-const SUFFIXES: [(&str, &str); 27] = [
+/// Endings such as `er` and `ment` are left on, because a career is no car.
+const SUFFIXES: [(&str, &str); 19] = [
     ("sses", "ss"),
-    ("ies", "i"),
-    ("ied", "i"),
+    ("ies", "y"),
+    ("ied", "y"),
     ("ysis", "yz"),
     ("ss", "ss"),
     ("us", "us"),
@@ -27,34 +31,26 @@ const SUFFIXES: [(&str, &str); 27] = [
     ("isation", "iz"),
     ("ification", "ifi"),
     ("ation", "at"),
-    ("tion", "t"),
-    ("sion", "s"),
-    ("ment", ""),
-    ("ness", ""),
-    ("ility", "l"),
-    ("ity", ""),
     ("ing", ""),
     ("ed", ""),
-    ("er", ""),
     ("ator", "at"),
     ("ly", ""),
     ("ise", "iz"),
     ("yse", "yz"),
-    ("ive", ""),
     ("e", ""),
     ("y", "i"),
 ];
 
 /// The terms of words that were met lately, since most words repeat and stemming is the slow part.
-pub(crate) struct Memo(Vec<(u64, Option<u64>)>);
+pub(super) struct Memo(Vec<(u64, Option<Term>)>);
 
 impl Memo {
-    pub(crate) fn new(slots: usize) -> Self {
+    pub(super) fn new(slots: usize) -> Self {
         Self(vec![(0, None); slots])
     }
 
     /// None for a stop word.
-    fn term(&mut self, word: &mut String) -> Option<u64> {
+    fn term(&mut self, word: &mut String) -> Option<Term> {
         let key = hash(word.bytes().map(u32::from));
         let index = (key >> 32) as usize % self.0.len();
         let slot = &mut self.0[index];
@@ -65,8 +61,8 @@ impl Memo {
     }
 }
 
-/// Calls `emit` with a hash of each term. Scripts without spaces yield pairs of characters.
-pub(crate) fn terms(text: &str, memo: &mut Memo, emit: &mut dyn FnMut(u64)) {
+/// Calls `emit` with each term. Scripts without spaces yield pairs of characters.
+pub(super) fn terms(text: &str, memo: &mut Memo, emit: &mut dyn FnMut(Term)) {
     let mut word = String::new();
     let mut previous_ideograph = None;
     let mut accept = |c: char| {
@@ -107,7 +103,7 @@ pub(crate) fn terms(text: &str, memo: &mut Memo, emit: &mut dyn FnMut(u64)) {
 }
 
 /// The distinct terms of `text`, in order.
-pub(crate) fn distinct_terms(text: &str) -> Vec<u64> {
+pub(super) fn distinct_terms(text: &str) -> Vec<Term> {
     let mut found = Vec::new();
     terms(text, &mut Memo::new(1), &mut |term| {
         if !found.contains(&term) {
@@ -118,7 +114,7 @@ pub(crate) fn distinct_terms(text: &str) -> Vec<u64> {
 }
 
 /// A light English stemmer: it only has to give related words the same result.
-fn stem(word: &mut String) -> u64 {
+fn stem(word: &mut String) -> Term {
     for _ in 0..3 {
         let last = word.as_bytes().last();
         let fits = |(suffix, new): &&(&str, &str)| {
@@ -142,8 +138,9 @@ fn stem(word: &mut String) -> u64 {
     hash(bytes.iter().map(|&byte| u32::from(byte)))
 }
 
-/// FNV-1a, then mixed so that the high bits depend on every unit.
+/// FNV-1a, then mixed so that every bit depends on every unit.
 fn hash(units: impl IntoIterator<Item = u32>) -> u64 {
     let fold = |hash: u64, unit| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01B3);
-    units.into_iter().fold(0xCBF2_9CE4_8422_2325, fold).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    let hash = units.into_iter().fold(0xCBF2_9CE4_8422_2325, fold).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    hash ^ (hash >> 32)
 }
