@@ -5,12 +5,14 @@
 
 mod image;
 mod pack;
+mod scratch;
 mod seal;
 
 pub(crate) use image::Image;
 pub(crate) use pack::{Pack, PackEntry};
 
 use crate::error::{Error, IoContext, Result};
+use scratch::Scratch;
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -90,15 +92,8 @@ impl Cache {
     }
 
     /// Room for work in progress, on the same file system as the entries.
-    pub(crate) fn temporary_folder(&self) -> Result<TempDir> {
-        let parent = self.folder("partial")?;
-        // What a killed process left behind.
-        for entry in fs::read_dir(&parent).into_iter().flatten().flatten() {
-            if is_older_than(&entry.path(), 24 * HOUR) {
-                drop(fs::remove_dir_all(entry.path()));
-            }
-        }
-        private_temporary_folder(&parent)
+    pub(crate) fn temporary_folder(&self) -> Result<Scratch> {
+        Scratch::new_in(&self.folder("partial")?)
     }
 
     /// Removes the entries of `folder` that have gone unused longest, down to `limit` bytes. Whoever

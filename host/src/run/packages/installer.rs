@@ -1,11 +1,12 @@
 //! Has the user's own installer fetch wheels. No package's code runs here.
 
-use crate::cache::disk_usage;
+use crate::cache::{Cache, disk_usage};
 use crate::error::{Error, IoContext, Result};
 use crate::sandbox::block_on;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Output, Stdio};
+use std::process::{Child, Output, Stdio};
 use std::time::Duration;
 use tokio::process::Command;
 use tokio::time::sleep;
@@ -32,7 +33,7 @@ impl Target<'_> {
 
 /// Unpacks `requirements` and what they depend on into `folder`, which must be ours alone: the
 /// installer runs there, so that no file of a skill or workspace can configure it.
-pub(super) fn install(requirements: &[String], target: Target, folder: &Path) -> Result<()> {
+pub(super) fn install(cache: &Cache, requirements: &[String], target: Target, folder: &Path) -> Result<()> {
     let mut uv = Command::new("uv");
     uv.args(["pip", "install", "--no-python-downloads", "--link-mode", "copy"]);
     let mut pip = Command::new(if let Target::Host(python) = target { python } else { "python3".as_ref() });
@@ -45,13 +46,14 @@ pub(super) fn install(requirements: &[String], target: Target, folder: &Path) ->
         Target::Host(python) => drop(uv.arg("--compile-bytecode").arg("--python").arg(python)),
     }
 
+    let scratch = cache.temporary_folder()?;
     for mut installer in [uv, pip] {
         installer
             .args(["--quiet", "--no-cache-dir", "--only-binary", ":all:", "--target"])
             .arg(folder)
             .arg("--")
             .args(requirements);
-        let reason = match supervise(&mut installer, folder, target.disk_limit())? {
+        let reason = match supervise(&mut installer, folder, scratch.path(), target.disk_limit())? {
             Ending::Exited(Err(error)) if error.kind() == ErrorKind::NotFound => continue,
             Ending::Exited(Ok(output)) if output.status.success() => return Ok(()),
             Ending::Exited(Ok(output)) => summary(&String::from_utf8_lossy(&output.stderr)),
@@ -75,12 +77,12 @@ enum Ending {
 }
 
 /// A skill chooses what is downloaded, so the downloads go where they can be counted and removed.
-fn supervise(installer: &mut Command, folder: &Path, disk_limit: u64) -> Result<Ending> {
-    let scratch =
-        tempfile::tempdir_in(folder.parent().unwrap_or(folder)).doing("create a folder beside", folder)?;
-    installer.current_dir(&scratch).env("TMPDIR", scratch.path()).stdin(Stdio::null()).kill_on_drop(true);
+fn supervise(installer: &mut Command, folder: &Path, scratch: &Path, disk_limit: u64) -> Result<Ending> {
+    let group = ProcessGroup::new().doing("start", "/bin/sh")?;
+    installer.process_group(group.0.id().cast_signed());
+    installer.current_dir(scratch).env("TMPDIR", scratch).stdin(Stdio::null());
     let overflow = async {
-        while disk_usage(folder) + disk_usage(scratch.path()) <= disk_limit {
+        while disk_usage(folder) + disk_usage(scratch) <= disk_limit {
             sleep(DISK_CHECK_INTERVAL).await;
         }
     };
@@ -91,6 +93,28 @@ fn supervise(installer: &mut Command, folder: &Path, disk_limit: u64) -> Result<
             () = overflow => Ending::TooLarge,
         }
     })
+}
+
+/// Killed whole when it is dropped, and when this process dies in any way. `python3` is often a wrapper
+/// script, so killing the child alone would leave the installer downloading with no limit.
+struct ProcessGroup(Child);
+
+impl ProcessGroup {
+    fn new() -> io::Result<Self> {
+        let mut leader = std::process::Command::new("/bin/sh");
+        leader.args(["-c", "read _; kill -KILL 0"]).env_clear().process_group(0);
+        leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+}
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        if let Some(mut stdin) = self.0.stdin.take() {
+            // A line, because a process that another thread has forked may hold the pipe open too.
+            drop(stdin.write_all(b"\n"));
+        }
+        drop(self.0.wait());
+    }
 }
 
 /// The end of the installer's complaint. It may reach a model, and an index URL may hold a token.
@@ -104,20 +128,28 @@ fn summary(stderr: &str) -> String {
 mod tests {
     use super::*;
 
+    /// Runs `then` after writing 600 KB to each of the two folders.
+    fn install_with(then: &str, limit: u64) -> (Ending, tempfile::TempDir) {
+        let [folder, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let script = format!("head -c 600000 /dev/urandom | tee \"$TMPDIR/wheel\" > \"$0/module\"; {then}");
+        let mut installer = Command::new("sh");
+        installer.args(["-c", &script]).arg(folder.path());
+        (supervise(&mut installer, folder.path(), scratch.path(), limit).unwrap(), folder)
+    }
+
     #[test]
     fn an_installer_is_stopped_once_its_downloads_and_packages_pass_the_limit() {
-        let root = tempfile::tempdir().unwrap();
-        let folder = root.path().join("packages");
-        std::fs::create_dir(&folder).unwrap();
-        let end = |then: &str, limit| {
-            let script =
-                format!("head -c 600000 /dev/urandom | tee \"$TMPDIR/wheel\" > \"$0/module\"; {then}");
-            supervise(Command::new("sh").args(["-c", &script]).arg(&folder), &folder, limit).unwrap()
-        };
         assert!(
-            matches!(end("exec sleep 1", 2 << 20), Ending::Exited(Ok(output)) if output.status.success())
+            matches!(install_with("sleep 1", 2 << 20).0, Ending::Exited(Ok(output)) if output.status.success())
         );
-        assert!(matches!(end("exec sleep 60", 1 << 20), Ending::TooLarge));
-        assert_eq!(root.path().read_dir().unwrap().count(), 1, "the downloads are removed");
+        assert!(matches!(install_with("sleep 60", 1 << 20).0, Ending::TooLarge));
+    }
+
+    #[test]
+    fn what_an_installer_started_is_stopped_with_it() {
+        let (ending, folder) = install_with("(sleep 1; touch \"$0/late\") >/dev/null 2>&1 &", 2 << 20);
+        assert!(matches!(ending, Ending::Exited(Ok(_))));
+        std::thread::sleep(Duration::from_secs(2));
+        assert!(!folder.path().join("late").exists());
     }
 }

@@ -79,7 +79,7 @@ impl Provision {
             cache.publish_dir(&folder, |partial| {
                 announce(&script.runtime, requirements, selection.is_offline)?;
                 cache.trim("native-packages", NATIVE_CACHE_LIMIT);
-                installer::install(requirements, Target::Host(&python.launcher), partial)
+                installer::install(cache, requirements, Target::Host(&python.launcher), partial)
             })?;
             mark_used(&folder);
             Ok(folder)
@@ -129,7 +129,7 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
         announce(runtime, requirements, offline)?;
         cache.trim("packages", CACHE_LIMIT);
         let folder = cache.temporary_folder()?;
-        installer::install(requirements, Target::Wasm, folder.path())?;
+        installer::install(cache, requirements, Target::Wasm, folder.path())?;
         if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
             let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
             return Err(Error::Packages(format!(
