@@ -44,8 +44,10 @@ test("the authoring page", async (t) => {
   });
 
   await t.test("searches, and opens a result from the keyboard", async () => {
-    await page.fill("#search", "fasten a rope");
-    assert.equal(await page.locator("#skills strong").first().textContent(), "knots");
+    for (const query of ["how do I tie a bowline", "fasten a rope"]) {
+      await page.fill("#search", query);
+      assert.deepEqual(await page.locator("#skills strong").allTextContents(), ["knots"]);
+    }
     await page.keyboard.press("Tab");
     await page.keyboard.press("Enter");
     assert.equal(await page.textContent("#file-name"), "set/knots/SKILL.md");

@@ -5,14 +5,14 @@
 
 mod image;
 mod pack;
-mod scratch;
+mod partial;
 mod seal;
 
 pub(crate) use image::Image;
 pub(crate) use pack::{Pack, PackEntry};
 
 use crate::error::{Error, IoContext, Result};
-use scratch::Scratch;
+use partial::PartialFolder;
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
@@ -92,8 +92,8 @@ impl Cache {
     }
 
     /// Room for work in progress, on the same file system as the entries.
-    pub(crate) fn temporary_folder(&self) -> Result<Scratch> {
-        Scratch::new_in(&self.folder("partial")?)
+    pub(crate) fn temporary_folder(&self) -> Result<PartialFolder> {
+        PartialFolder::new_in(&self.folder("partial")?)
     }
 
     /// Removes the entries of `folder` that have gone unused longest, down to `limit` bytes. Whoever

@@ -130,11 +130,16 @@ mod tests {
 
     /// Runs `then` after writing 600 KB to each of the two folders.
     fn install_with(then: &str, limit: u64) -> (Ending, tempfile::TempDir) {
-        let [folder, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let [folder, root] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let cache = Cache::open(Some(root.path()), &|_| ()).unwrap();
         let script = format!("head -c 600000 /dev/urandom | tee \"$TMPDIR/wheel\" > \"$0/module\"; {then}");
         let mut installer = Command::new("sh");
         installer.args(["-c", &script]).arg(folder.path());
-        (supervise(&mut installer, folder.path(), scratch.path(), limit).unwrap(), folder)
+        let ending =
+            supervise(&mut installer, folder.path(), cache.temporary_folder().unwrap().path(), limit);
+        let left = cache.folder("partial").unwrap().read_dir().unwrap().count();
+        assert_eq!(left, 0, "the downloads are removed");
+        (ending.unwrap(), folder)
     }
 
     #[test]

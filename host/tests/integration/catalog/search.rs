@@ -29,7 +29,7 @@ fn search_ranks_by_meaningful_words_in_any_form() {
     ] {
         assert_eq!(found(query)[0], best, "{query}");
     }
-    for query in ["", "submarine"] {
+    for query in ["", "submarine", "everything"] {
         assert_eq!(found(query), [""; 0], "{query}");
     }
     assert!(!found("purge: deletes everything").contains(&"purge".into()), "it is hidden from the model");

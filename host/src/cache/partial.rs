@@ -10,13 +10,13 @@ use tempfile::TempDir;
 const GRACE_SECONDS: u64 = 60;
 
 /// Removed when dropped.
-pub(crate) struct Scratch {
+pub(crate) struct PartialFolder {
     folder: TempDir,
     /// Locked, which shows that its owner is alive.
     _handle: File,
 }
 
-impl Scratch {
+impl PartialFolder {
     /// Also removes the folders in `parent` whose owners have died.
     pub(super) fn new_in(parent: &Path) -> Result<Self> {
         for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
@@ -53,7 +53,7 @@ mod tests {
     #[test]
     fn only_a_folder_whose_owner_has_gone_is_swept() {
         let parent = tempfile::tempdir().unwrap();
-        let held = Scratch::new_in(parent.path()).unwrap();
+        let held = PartialFolder::new_in(parent.path()).unwrap();
         let [left, just_made] = ["left", "just-made"].map(|name| parent.path().join(name));
         for folder in [&left, &just_made] {
             fs::create_dir_all(folder.join("wheels")).unwrap();
@@ -61,7 +61,7 @@ mod tests {
         for folder in [held.path(), &left] {
             File::open(folder).unwrap().set_modified(SystemTime::now() - Duration::from_mins(2)).unwrap();
         }
-        Scratch::new_in(parent.path()).unwrap();
+        PartialFolder::new_in(parent.path()).unwrap();
         assert_eq!([held.path(), &left, &just_made].map(Path::exists), [true, false, true]);
     }
 }
