@@ -225,6 +225,13 @@ fn protect(runtime: &Runtime, options: &LoadOptions, skills: &[Skill]) {
 
 /// Runs file work off the async threads, and passes on its panic.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    // The rest wait here, where they can be cancelled, and leave Tokio's threads to the scripts.
+    static THREADS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(64);
+    let thread = THREADS.acquire().await;
+    let work = move || {
+        let _held = thread;
+        work()
+    };
     match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),

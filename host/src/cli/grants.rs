@@ -62,7 +62,7 @@ pub(super) struct GrantArgs {
     max_output: Option<u64>,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration> {
+pub(super) fn parse_seconds(text: &str) -> Result<Duration> {
     seconds(text.parse().map_err(|_| Error::Policy("give a number of seconds, as in 30 or 0.5".into()))?)
 }
 

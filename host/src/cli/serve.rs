@@ -12,7 +12,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::grants::GrantArgs;
+use super::grants::{GrantArgs, parse_seconds};
 use super::skills::Roots;
 use super::{notice, print};
 use crate::catalog::Catalog;
@@ -103,6 +103,15 @@ struct HttpArgs {
     /// The largest request [default: 4M]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_body: Option<u64>,
+    /// How many sessions are kept before an idle one is ended for each new one [default: 10000]
+    #[arg(long, value_name = "N")]
+    max_sessions: Option<usize>,
+    /// How long a client may stall in sending a request or reading a reply [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    client_timeout: Option<Duration>,
+    /// Tell clients apart by this header, which your proxy always sets [default: by their address]
+    #[arg(long, value_name = "NAME")]
+    client_header: Option<String>,
 }
 
 pub(super) async fn main(args: Args) -> Result<u8> {
@@ -143,6 +152,9 @@ async fn serve_http(server: &Server, transport: HttpTransport, args: HttpArgs) -
     let mut options = HttpOptions::default().transport(transport).path(&args.path).stateless(args.stateless);
     options = args.allow_host.into_iter().fold(options, HttpOptions::allow_host);
     options = args.allow_origin.into_iter().fold(options, HttpOptions::allow_origin);
+    options = args.max_sessions.into_iter().fold(options, HttpOptions::max_sessions);
+    options = args.client_timeout.into_iter().fold(options, HttpOptions::client_timeout);
+    options = args.client_header.into_iter().fold(options, HttpOptions::client_header);
     if let Some(bytes) = args.max_body {
         options = options.max_body(usize::try_from(bytes).unwrap_or(usize::MAX));
     }

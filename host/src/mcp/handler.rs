@@ -1,6 +1,7 @@
 //! One client's view of the server.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -19,13 +20,18 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::pages::refuse_cursor;
+use super::pool::{Seat, Standing};
+use super::visit::Visit;
 use super::{Server, prompts, resources};
 use crate::catalog::{Catalog, blocking};
+use crate::run::Client;
 use crate::tools::{Content, Definition, Reply, Session};
 
 /// Most calls are over by then, and so send no progress.
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+/// A session keeps what its client said in `initialize`.
+const MAX_INTRODUCTION: usize = 64 << 10;
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -37,6 +43,8 @@ pub(super) struct Handler {
     /// Streamable HTTP makes a handler for each request that has no session.
     may_be_one_request: bool,
     is_initialized: AtomicBool,
+    /// Set for a session over HTTP.
+    seat: OnceLock<Arc<Seat>>,
     dropped: CancellationToken,
 }
 
@@ -48,23 +56,49 @@ impl Handler {
             session: server.tools.session(),
             may_be_one_request,
             is_initialized: false.into(),
+            seat: OnceLock::new(),
             dropped: CancellationToken::new(),
         }
+    }
+
+    pub(super) fn seated(self, seat: Arc<Seat>) -> Self {
+        _ = self.seat.set(seat);
+        self
+    }
+
+    /// Calls a tool. Over HTTP the call counts against its client's share, and keeps its seats.
+    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Reply {
+        let has_session = !self.may_be_one_request || self.is_initialized.load(Relaxed);
+        let session = if has_session { self.session.clone() } else { self.session.for_one_request() };
+        let call = session.call(&request.name, request.arguments.map_or(Value::Null, Value::Object));
+        let Some(visit) = Visit::of(&context.extensions) else { return call.await };
+        let seat = self.seat.get();
+        let _working =
+            [Some(&visit.request), visit.connection.as_ref(), seat].map(|seat| seat.map(Seat::work));
+        let reply = Client { address: visit.address, session: seat.map(|seat| seat.id) }.serve(call).await;
+        if let Some(seat) = seat.filter(|_| session.has_files()) {
+            seat.mark(Standing::HoldsFiles);
+        }
+        reply
     }
 
     /// Answers from the newest catalog, off the async threads.
     async fn with_catalog<T: Send + 'static>(
         &self,
-        answer: impl FnOnce(&Catalog) -> T + Send + 'static,
-    ) -> T {
+        context: Context,
+        answer: impl FnOnce(&Catalog) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
         let catalog = self.server.tools.catalog().current();
-        blocking(move || answer(&catalog)).await
+        unless_ended(&context, blocking(move || answer(&catalog))).await?
     }
 }
 
 impl Drop for Handler {
     fn drop(&mut self) {
         self.dropped.cancel();
+        if let Some(seat) = self.seat.get().filter(|seat| seat.evicted.is_cancelled()) {
+            self.session.leave_workspaces_behind(seat.first_address);
+        }
         self.server.metrics.connections.fetch_sub(1, Relaxed);
     }
 }
@@ -90,7 +124,15 @@ impl ServerHandler for Handler {
     }
 
     async fn initialize(&self, request: InitializeRequestParams, context: Context) -> Answer<ServerConfig> {
+        if serde_json::to_vec(&request).is_ok_and(|json| json.len() > MAX_INTRODUCTION) {
+            let reason =
+                format!("`initialize` is over {} KiB; send less about the client", MAX_INTRODUCTION >> 10);
+            return Err(ErrorData::invalid_params(reason, None));
+        }
         self.is_initialized.store(true, Relaxed);
+        if let Some(seat) = context.extensions.get::<Arc<Seat>>() {
+            _ = self.seat.set(seat.clone());
+        }
         let result = self.negotiate_initialize(&request);
         context.peer.set_peer_info(request);
         result
@@ -109,34 +151,35 @@ impl ServerHandler for Handler {
                 CallToolResult::error(vec![ContentBlock::text("the server is stopping; try again")]).into()
             );
         }
-        let has_session = !self.may_be_one_request || self.is_initialized.load(Relaxed);
-        let session = if has_session { self.session.clone() } else { self.session.for_one_request() };
-        let mut call = self.server.metrics.start_call();
+        let (name, mut call) = (request.name.clone(), self.server.metrics.start_call());
         let reply = tokio::select! {
             biased;
-            () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
-            reply = session.call(&request.name, request.arguments.map_or(Value::Null, Value::Object)) => reply,
+            reply = unless_ended(&context, self.call(request, &context)) => reply?,
             never = report_progress(&context) => match never {},
         };
         call.is_error = Some(reply.is_error);
-        tracing::debug!(tool = ?request.name, is_error = reply.is_error, "answered a call");
+        tracing::debug!(tool = ?name, is_error = reply.is_error, "answered a call");
         Ok(result(reply).into())
     }
 
-    async fn list_prompts(&self, request: Page, _: Context) -> Answer<ListPromptsResult> {
-        self.with_catalog(|catalog| prompts::list(catalog, request)).await
+    async fn list_prompts(&self, request: Page, context: Context) -> Answer<ListPromptsResult> {
+        self.with_catalog(context, |catalog| prompts::list(catalog, request)).await
     }
 
-    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Answer<GetPromptResponse> {
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Answer<GetPromptResponse> {
         let name = request.name.clone();
-        let prompt = self.with_catalog(move |catalog| prompts::get(catalog, &request)).await?;
+        let prompt = self.with_catalog(context, move |catalog| prompts::get(catalog, &request)).await?;
         self.session.reveal(&name);
         Ok(prompt.into())
     }
 
-    async fn list_resources(&self, request: Page, _: Context) -> Answer<ListResourcesResult> {
+    async fn list_resources(&self, request: Page, context: Context) -> Answer<ListResourcesResult> {
         let layout = self.server.tools.layout();
-        self.with_catalog(move |catalog| resources::list(catalog, layout, request)).await
+        self.with_catalog(context, move |catalog| resources::list(catalog, layout, request)).await
     }
 
     async fn list_resource_templates(
@@ -151,18 +194,20 @@ impl ServerHandler for Handler {
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        _: Context,
+        context: Context,
     ) -> Answer<ReadResourceResponse> {
-        self.with_catalog(move |catalog| resources::read(catalog, &request.uri)).await.map(Into::into)
+        self.with_catalog(context, move |catalog| resources::read(catalog, &request.uri))
+            .await
+            .map(Into::into)
     }
 
     async fn read_resource_directory(
         &self,
         request: ReadResourceDirectoryRequestParams,
-        _: Context,
+        context: Context,
     ) -> Answer<ListResourcesResult> {
         refuse_cursor(request.cursor)?;
-        self.with_catalog(move |catalog| resources::read_directory(catalog, &request.uri)).await
+        self.with_catalog(context, move |catalog| resources::read_directory(catalog, &request.uri)).await
     }
 
     async fn complete(&self, request: CompleteRequestParams, _: Context) -> Answer<CompleteResult> {
@@ -172,12 +217,12 @@ impl ServerHandler for Handler {
         )))
     }
 
-    async fn list_skills(&self, request: Page, _: Context) -> Answer<ListSkillsResult> {
-        self.with_catalog(|catalog| resources::list_skills(catalog, request)).await
+    async fn list_skills(&self, request: Page, context: Context) -> Answer<ListSkillsResult> {
+        self.with_catalog(context, |catalog| resources::list_skills(catalog, request)).await
     }
 
-    async fn get_skill(&self, request: GetSkillRequestParams, _: Context) -> Answer<GetSkillResult> {
-        self.with_catalog(move |catalog| resources::get_skill(catalog, &request.uri))
+    async fn get_skill(&self, request: GetSkillRequestParams, context: Context) -> Answer<GetSkillResult> {
+        self.with_catalog(context, move |catalog| resources::get_skill(catalog, &request.uri))
             .await
             .map(GetSkillResult::new)
     }
@@ -202,10 +247,16 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
         let mut reloads = self.server.tools.catalog().subscribe();
+        // It lasts as a session does, and so counts as one.
+        let seat = Visit::of(&context.request_context().extensions).map(|visit| {
+            visit.request.leave();
+            visit.sessions.seat(visit.address)
+        });
         loop {
             tokio::select! {
                 () = context.cancelled() => return Ok(()),
                 () = self.server.stopping.cancelled() => return Ok(()),
+                () = evicted(seat.as_deref()) => return Ok(()),
                 _ = reloads.changed() => {}
             }
             // The sink refuses the kinds that the client did not ask for.
@@ -213,6 +264,24 @@ impl ServerHandler for Handler {
             _ = context.sink().notify_prompt_list_changed().await;
             _ = context.sink().notify_resource_list_changed().await;
         }
+    }
+}
+
+/// Gives up `work` if the client cancels its request, or if that has to make room.
+async fn unless_ended<T>(context: &Context, work: impl Future<Output = T>) -> Answer<T> {
+    let seat = Visit::of(&context.extensions).map(|visit| &*visit.request);
+    tokio::select! {
+        biased;
+        () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),
+        () = evicted(seat) => Err(ErrorData::internal_error("the server is busy; try again", None)),
+        result = work => Ok(result),
+    }
+}
+
+async fn evicted(seat: Option<&Seat>) {
+    match seat {
+        Some(seat) => seat.evicted.cancelled().await,
+        None => std::future::pending().await,
     }
 }
 

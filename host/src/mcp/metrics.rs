@@ -71,7 +71,7 @@ impl Metrics {
         family(
             "refused_requests_total",
             "counter",
-            "HTTP requests refused for their host, origin or token, or for load.",
+            "HTTP requests refused for their host, origin, token, size or slowness, or for load.",
             &single(read(&self.refused_requests)),
         );
         family(

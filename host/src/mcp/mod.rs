@@ -15,8 +15,10 @@ mod handler;
 mod http;
 mod metrics;
 mod pages;
+mod pool;
 mod prompts;
 mod resources;
+mod visit;
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Running one script: finding out what it needs, building its sandbox, and reporting.
 
 mod check;
+mod client;
 mod entry;
 mod execute;
 mod grants;
@@ -13,6 +14,7 @@ mod workspace;
 pub use check::{Check, Verdict};
 pub use workspace::Workspace;
 
+pub(crate) use client::{Client, Holding, choose_eviction};
 pub(crate) use queue::Queue;
 
 use crate::error::{Error, Result};
@@ -142,7 +144,7 @@ impl Script {
     /// If the script could not be started: no engine runs it, a grant or a declared package is
     /// unavailable, or the queue is full ([`Error::Busy`]).
     pub async fn run(self) -> Result<Report> {
-        let turn = self.runtime.queue().wait_for_turn().await?;
+        let turn = self.runtime.queue().wait_for_turn((&self.skill.origin, self.path.file_name())).await?;
         let (reply, report) = oneshot::channel();
         tokio::task::spawn_blocking(move || execute::execute(self, turn, reply));
         report.await.map_err(|_| Error::engine("the run's thread panicked"))?

@@ -57,6 +57,20 @@ impl Session {
         Self { is_lasting: false, ..Self::new(self.tools.clone()) }
     }
 
+    /// Whether a script or the client has written to its workspace.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn has_files(&self) -> bool {
+        self.state().workspaces.values().any(|lease| lease.path().exists())
+    }
+
+    /// For a session that its client did not end: the client can still name its workspace.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn leave_workspaces_behind(&self, address: u64) {
+        let state = self.state();
+        let written = state.workspaces.values().filter(|lease| lease.path().exists());
+        written.for_each(|lease| self.tools.0.workspaces.remember_for(address, lease));
+    }
+
     pub(super) fn settings(&self) -> &ToolsBuilder {
         &self.tools.0.settings
     }

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::Workspace;
+use crate::run::{Client, Holding, choose_eviction};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
-/// Past this, the one that has been idle longest is forgotten.
+/// Past this, one is forgotten for each new one.
 const MAX_REMEMBERED: usize = 10_000;
 
 /// A workspace, and whether to delete it when the last user lets go.
@@ -44,16 +45,34 @@ impl Drop for Lease {
 
 /// The workspaces of clients that have no session, by path. Knowing the path is the permission.
 #[derive(Default)]
-pub(super) struct Registry(Mutex<HashMap<PathBuf, (Arc<Lease>, Instant)>>);
+pub(super) struct Registry(Mutex<HashMap<PathBuf, Remembered>>);
+
+struct Remembered {
+    lease: Arc<Lease>,
+    address: u64,
+    used: Instant,
+}
 
 impl Registry {
     pub(super) fn remember(&self, lease: &Arc<Lease>) {
+        self.remember_for(Client::current().map_or(0, |client| client.address), lease);
+    }
+
+    pub(super) fn remember_for(&self, address: u64, lease: &Arc<Lease>) {
         let mut leases = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
-        leases.insert(lease.path().to_owned(), (Arc::clone(lease), now));
-        let oldest = leases.values().map(|(_, used)| *used).min().filter(|_| leases.len() > MAX_REMEMBERED);
-        let forgotten: Vec<_> =
-            leases.extract_if(|_, (_, used)| Some(*used) == oldest || now - *used > IDLE_LIMIT).collect();
+        leases.insert(lease.path().to_owned(), Remembered { lease: Arc::clone(lease), address, used: now });
+        let mut forgotten: Vec<_> = leases.extract_if(|_, entry| now - entry.used > IDLE_LIMIT).collect();
+        if leases.len() > MAX_REMEMBERED {
+            let holdings = leases.iter().map(|(key, entry)| Holding {
+                key,
+                address: entry.address,
+                weight: 1,
+                last_used: entry.used,
+            });
+            let chosen = choose_eviction(holdings).cloned();
+            forgotten.extend(chosen.and_then(|path| leases.remove_entry(&path)));
+        }
         // Deleting files should not hold up other clients.
         drop(leases);
         drop(forgotten);
@@ -63,8 +82,8 @@ impl Registry {
     pub(super) fn find(&self, path: &Path) -> Option<Arc<Lease>> {
         let mut leases = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let folder = path.ancestors().take(256).find(|folder| leases.contains_key(*folder))?;
-        let (lease, used) = leases.get_mut(folder).filter(|(_, used)| used.elapsed() <= IDLE_LIMIT)?;
-        *used = Instant::now();
-        Some(Arc::clone(lease))
+        let found = leases.get_mut(folder).filter(|found| found.used.elapsed() <= IDLE_LIMIT)?;
+        found.used = Instant::now();
+        Some(Arc::clone(&found.lease))
     }
 }

@@ -1,25 +1,36 @@
-//! Who may make a request.
+//! Who may make a request, and the seat and the time that it then gets.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
-use tokio::sync::Semaphore;
 
 use super::HttpOptions;
+use super::limits::Limits;
+use super::pace::Pace;
+use crate::mcp::pool::Standing;
 use crate::mcp::{Server, failure};
 use crate::{Error, Result};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
-/// Each may hold a whole body in memory. This is above what the run queue admits by default.
-const MAX_REQUESTS: usize = 1024;
+
+type Refusal = (StatusCode, &'static str);
+
+const BUSY: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "the server is busy; try again\n");
+const TOO_SLOW: Refusal =
+    (StatusCode::REQUEST_TIMEOUT, "the body came too slowly; the operator can raise --client-timeout\n");
+const TOO_LARGE: Refusal =
+    (StatusCode::PAYLOAD_TOO_LARGE, "the body is too large; the operator can raise --max-body\n");
+const BROKEN: Refusal = (StatusCode::BAD_REQUEST, "the body was cut short; send it again\n");
 
 pub(super) struct Guard {
     server: Server,
@@ -27,11 +38,11 @@ pub(super) struct Guard {
     origins: Vec<String>,
     /// A digest, so that the comparison does not reveal the token's length.
     token: Option<Vec<u8>>,
-    requests: Semaphore,
+    limits: Arc<Limits>,
 }
 
 impl Guard {
-    pub(super) fn new(server: &Server, options: &HttpOptions) -> Result<Self> {
+    pub(super) fn new(server: &Server, options: &HttpOptions, limits: Arc<Limits>) -> Result<Self> {
         let hosts: Vec<String> =
             LOOPBACK.into_iter().chain(options.hosts.iter().map(String::as_str)).map(host_name).collect();
         let is_remote = |host: &&String| {
@@ -51,7 +62,7 @@ impl Guard {
             hosts,
             origins: options.origins.iter().map(|origin| origin.trim_end_matches('/').to_owned()).collect(),
             token: options.token.as_ref().map(|token| Sha256::digest(token).to_vec()),
-            requests: Semaphore::new(MAX_REQUESTS),
+            limits,
         })
     }
 
@@ -59,7 +70,7 @@ impl Guard {
         self.hosts.iter().map(String::as_str)
     }
 
-    fn refusal(&self, request: &Request) -> Option<(StatusCode, &'static str)> {
+    fn refusal(&self, request: &Request) -> Option<Refusal> {
         let text = |value: &'_ HeaderValue| value.to_str().unwrap_or_default().to_owned();
         let headers = request.headers();
         let host = headers
@@ -97,26 +108,46 @@ impl Guard {
             .is_some_and(|token| !bool::from(token.ct_eq(&Sha256::digest(presented))))
         {
             Some((StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`\n"))
-        } else if self.server.is_full() && opens_connection(request) {
-            Some(BUSY)
         } else {
             None
         }
     }
-}
 
-/// A full server goes on serving the sessions that it has, and its metrics.
-fn opens_connection(request: &Request) -> bool {
-    let path = request.uri().path().trim_end_matches('/');
-    !request.headers().contains_key("mcp-session-id") && !["/messages", super::METRICS_PATH].contains(&path)
-}
+    async fn answer(&self, request: Request, next: Next) -> Result<Response, Refusal> {
+        self.refusal(&request).map_or(Ok(()), Err)?;
+        let visit = self.limits.admit(&request);
+        let seat = visit.request.clone();
+        let answering = async {
+            let (mut parts, body) = request.into_parts();
+            let body = self.read(body).await?;
+            seat.mark(Standing::Used);
+            parts.extensions.insert(visit);
+            Ok(next.run(Request::from_parts(parts, body)).await)
+        };
+        seat.evicted.run_until_cancelled(answering).await.unwrap_or(Err(BUSY))
+    }
 
-const BUSY: (StatusCode, &str) = (StatusCode::SERVICE_UNAVAILABLE, "the server is busy; try again\n");
+    async fn read(&self, body: Body) -> Result<Body, Refusal> {
+        let (mut pieces, mut whole, mut pace) =
+            (body.into_data_stream(), Vec::new(), Pace::new(self.limits.timeout));
+        while let Some(piece) =
+            tokio::time::timeout_at(pace.deadline, pieces.next()).await.map_err(|_| TOO_SLOW)?
+        {
+            let piece = piece.map_err(|_| BROKEN)?;
+            if piece.len() > self.limits.max_body - whole.len() {
+                return Err(TOO_LARGE);
+            }
+            pace.advance(piece.len());
+            whole.extend_from_slice(&piece);
+        }
+        Ok(whole.into())
+    }
+}
 
 pub(super) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let permit = guard.requests.try_acquire();
-    let Some((status, reason)) = guard.refusal(&request).or(permit.is_err().then_some(BUSY)) else {
-        return next.run(request).await;
+    let (status, reason) = match guard.answer(request, next).await {
+        Ok(response) => return response,
+        Err(refusal) => refusal,
     };
     guard.server.metrics.refused_requests.fetch_add(1, Relaxed);
     tracing::info!(%status, reason = reason.trim_end(), "refused a request");

@@ -1,31 +1,30 @@
 //! MCP over HTTP.
 
+mod connections;
 mod guard;
+mod limits;
+mod pace;
+mod sessions;
 mod sse;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
-use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
 use super::{Handler, Server, failure};
 use crate::Result;
 use guard::Guard;
+use limits::Limits;
+use sessions::Sessions;
 
 const HEALTH_PATH: &str = "/healthz";
 const METRICS_PATH: &str = "/metrics";
-/// A person may take this long between two turns of a conversation.
-const SESSION_IDLE_LIMIT: Duration = Duration::from_secs(60 * 60);
-/// Sessions and stateless requests together.
-const MAX_CONNECTIONS: u64 = 10_000;
 
 /// Which of MCP's two HTTP transports is served.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +48,9 @@ pub struct HttpOptions {
     origins: Vec<String>,
     stateless: bool,
     max_body: usize,
+    max_sessions: usize,
+    client_timeout: Duration,
+    client_header: Option<String>,
 }
 
 impl Default for HttpOptions {
@@ -61,6 +63,9 @@ impl Default for HttpOptions {
             origins: Vec::new(),
             stateless: false,
             max_body: 4 << 20,
+            max_sessions: 10_000,
+            client_timeout: Duration::from_secs(30),
+            client_header: None,
         }
     }
 }
@@ -107,6 +112,25 @@ impl HttpOptions {
         self.max_body = bytes;
         self
     }
+
+    /// How many sessions are kept before an idle one is ended for each new one. Default: 10,000.
+    pub fn max_sessions(mut self, sessions: usize) -> Self {
+        self.max_sessions = sessions;
+        self
+    }
+
+    /// How long a client may stall in sending a request or in reading a reply. Default: 30 seconds.
+    pub fn client_timeout(mut self, timeout: Duration) -> Self {
+        self.client_timeout = timeout;
+        self
+    }
+
+    /// Shares the server by this header, such as `X-Real-IP`, in place of the peer's address. Only
+    /// for a header that a proxy in front always sets, since a client could choose its value.
+    pub fn client_header(mut self, name: impl Into<String>) -> Self {
+        self.client_header = Some(name.into());
+        self
+    }
 }
 
 impl std::fmt::Debug for HttpOptions {
@@ -123,14 +147,21 @@ impl Server {
     /// The MCP endpoint, `/healthz` and `/metrics`, to mount in an axum app. Each client gets a
     /// workspace of its own, whatever the policy says.
     ///
+    /// The app's server has to time out connections itself. Clients are told apart by axum's
+    /// `ConnectInfo<SocketAddr>` if it provides that, or by [`HttpOptions::client_header`].
+    ///
     /// # Errors
     ///
     /// If the path or the token is unusable, or if a host that is not loopback is allowed without a token.
     pub fn router(&self, options: HttpOptions) -> Result<Router> {
+        self.router_within(&options, Arc::new(Limits::new(&options)?))
+    }
+
+    fn router_within(&self, options: &HttpOptions, limits: Arc<Limits>) -> Result<Router> {
         let server = Server { tools: self.tools.for_many_clients(), ..self.clone() };
-        let guard = Arc::new(Guard::new(&server, &options)?);
+        let guard = Arc::new(Guard::new(&server, options, limits)?);
         let endpoint = match options.transport {
-            HttpTransport::Streamable => server.streamable(&options, guard.hosts())?,
+            HttpTransport::Streamable => server.streamable(options, guard.hosts())?,
             HttpTransport::Sse => sse::router(&server, options.max_body),
         };
         let stopping = server.stopping.clone();
@@ -169,28 +200,13 @@ impl Server {
             return Err(guard::needs_token(&address.ip().to_string()));
         }
         options.hosts.push(address.ip().to_string());
-        let router = self.router(options)?;
+        let limits = Arc::new(Limits::new(&options)?);
+        let router = self.router_within(&options, limits.clone())?;
         let bound =
             TcpListener::bind(address).await.and_then(|listener| Ok((listener.local_addr()?, listener)));
         let (address, listener) =
             bound.map_err(|error| failure(format!("cannot listen on {address}: {error}")))?;
-        // An event stream is written in small pieces, which Nagle's algorithm would hold back.
-        let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let stopped = self.stopped.clone();
-        let serving = async move {
-            let draining =
-                axum::serve(listener, router).with_graceful_shutdown(stopped.clone().cancelled_owned());
-            // A client that has stopped reading must not keep the process alive.
-            let patience = async {
-                stopped.cancelled().await;
-                tokio::time::sleep(Duration::from_secs(2)).await;
-            };
-            tokio::select! {
-                _ = draining => {}
-                () = patience => {}
-            }
-        };
-        Ok((address, serving))
+        Ok((address, connections::serve(listener, router, limits, self.stopped.clone())))
     }
 
     fn streamable<'a>(&self, options: &HttpOptions, hosts: impl Iterator<Item = &'a str>) -> Result<Router> {
@@ -208,17 +224,13 @@ impl Server {
             .with_sse_retry(None)
             .with_max_request_body_bytes(options.max_body)
             .with_cancellation_token(self.stopped.child_token());
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
-        sessions.session_config.sse_retry = None;
         let server = self.clone();
-        let service =
-            StreamableHttpService::new(move || Ok(Handler::new(&server, true)), Arc::new(sessions), config);
+        let service = StreamableHttpService::new(
+            move || Ok(Handler::new(&server, true)),
+            Arc::new(Sessions::new()),
+            config,
+        );
         let router = Router::new().route_service(path, service.clone());
         Ok(if path == "/" { router } else { router.route_service(&format!("{path}/"), service) })
-    }
-
-    fn is_full(&self) -> bool {
-        self.metrics.connections.load(Relaxed) >= MAX_CONNECTIONS
     }
 }

@@ -1,6 +1,8 @@
+mod sharing;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -61,7 +63,10 @@ impl Response {
 
 impl Http {
     fn start(skills: &Folder, transport: &str, args: &[&str]) -> Self {
-        let mut command = skillcell();
+        Self::start_as(skillcell(), skills, transport, args)
+    }
+
+    fn start_as(mut command: Command, skills: &Folder, transport: &str, args: &[&str]) -> Self {
         command.arg("serve").arg(skills.root()).args(["--transport", transport, "--port", "0"]).args(args);
         let mut server = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
@@ -92,7 +97,7 @@ impl Http {
         receive(self.start_call("run_skill_script", arguments)).result()
     }
 
-    fn open_session(&self) -> impl Fn(Value) -> Value {
+    fn new_session(&self) -> String {
         let opened = self.request("POST /mcp", &[], &message("initialize", initialize()));
         let id =
             opened.head.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap().to_owned();
@@ -101,6 +106,11 @@ impl Http {
             &[("Mcp-Session-Id", &id)],
             r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#,
         );
+        id
+    }
+
+    fn open_session(&self) -> impl Fn(Value) -> Value {
+        let id = self.new_session();
         move |arguments| {
             self.request(
                 "POST /mcp",
