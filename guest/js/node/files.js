@@ -330,6 +330,9 @@ export const operations = {
 
   copyFile(from, to, flags = 0) {
     const bytes = attempt("copyfile", [from, to], (source) => native.readFile(source));
+    const isItself = exists(to) && operations.realpath(from) === operations.realpath(to);
+    // Writing it again would first empty the only copy.
+    if (isItself && !(flags & constants.COPYFILE_EXCL)) return;
     // A read-only grant hides the write bit of what is copied from it.
     const mode = (operations.stat(from).mode & 0o777) | 0o200;
     operations.writeFile(to, bytes, { flag: flags & constants.COPYFILE_EXCL ? "wx" : "w", mode });

@@ -59,9 +59,9 @@ class WriteStream extends Writable {
   bytesWritten = 0;
 
   constructor(file, options) {
-    const { fd, flags = "w", mode, encoding, ...rest } = optionsOf(options);
+    const { fd, flags = "w", mode, encoding, start, ...rest } = optionsOf(options);
     super({ defaultEncoding: encoding, ...rest });
-    Object.assign(this, { path: file, fd, flags, mode });
+    Object.assign(this, { path: file, fd, flags, mode, start });
   }
 
   _construct(done) {
@@ -69,7 +69,8 @@ class WriteStream extends Writable {
   }
 
   _write(chunk, _, done) {
-    fs.write(this.fd, chunk, (error) => {
+    const position = this.start === undefined ? null : this.start + this.bytesWritten;
+    fs.write(this.fd, chunk, 0, chunk.length, position, (error) => {
       this.bytesWritten += chunk.length;
       done(error);
     });

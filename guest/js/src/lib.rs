@@ -7,6 +7,8 @@ mod inspect;
 mod loader;
 mod native;
 mod typescript;
+#[path = "../../shell/src/system/write.rs"]
+mod write;
 
 use std::cell::OnceCell;
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use crate::shell::{Outcome, Shell, Stop};
 use crate::system::files::{self, About};
+use crate::system::replace::Replacement;
 use crate::system::stream::{Kind, Stream};
 use crate::system::tasks::{self, Boxed};
 use crate::text;
@@ -112,7 +113,9 @@ impl<'a> Call<'a> {
     }
 
     pub(crate) fn note(&mut self, message: &str) {
-        let _ = self.send();
+        if let Err(Stop::Error(failure)) = self.send() {
+            self.warn(&failure);
+        }
         let message = format!("{}: {message}", self.name);
         if self.builtin { self.shell.warn(&message) } else { self.shell.print_error(&(message + "\n")) }
     }
@@ -152,6 +155,28 @@ impl<'a> Call<'a> {
 
     pub(crate) async fn read(&self, name: &str) -> Result<Vec<u8>, String> {
         self.open(name)?.read_to_end().await.about(name)
+    }
+
+    /// Writes a whole file, or leaves it as it was. `-` is standard output.
+    pub(crate) fn save(&mut self, name: &str, bytes: &[u8]) -> Outcome {
+        if name == "-" {
+            self.write(bytes);
+            return Ok(());
+        }
+        let path = self.shell.path(name);
+        let old = std::fs::metadata(&path).ok();
+        let is_special = old.as_ref().is_some_and(|old| !old.is_file()) || name.is_empty();
+        if is_special || self.shell.stream_named(&path).is_some() {
+            return Ok(self.shell.open(name, ">").and_then(|stream| stream.write(bytes)).about(name)?);
+        }
+        let mode = if old.is_some() {
+            // A rename would replace even a file that may not be written.
+            std::fs::File::options().write(true).open(&path).about(name)?;
+            files::mode(&path)
+        } else {
+            0o666 & !self.shell.umask
+        };
+        Ok(Replacement::of_bytes(bytes, mode).put(&files::resolve_links(&path)).about(name)?)
     }
 
     /// The next piece of `input`, of at most `limit` bytes.

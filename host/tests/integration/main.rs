@@ -3,6 +3,7 @@
 mod agent;
 mod catalog;
 mod differential;
+mod failed_writes;
 mod guards;
 #[cfg(feature = "js")]
 mod javascript;

@@ -1,5 +1,6 @@
 //! File functions, where wasi-libc's differ from POSIX in ways that scripts would notice.
 
+use super::write::__wrap_write;
 use crate::skillcell::skills::permissions;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -19,7 +20,6 @@ unsafe extern "C" {
     fn __real_open(path: *const c_char, flags: c_int, mode: *const u32) -> c_int;
     fn __real_close(descriptor: c_int) -> c_int;
     fn __real_mkdir(path: *const c_char, mode: u32) -> c_int;
-    fn __real_write(descriptor: c_int, bytes: *const u8, length: usize) -> isize;
     fn __real_stat(path: *const c_char, status: *mut FileStatus) -> c_int;
     fn __real_lstat(path: *const c_char, status: *mut FileStatus) -> c_int;
     fn __real_fstat(descriptor: c_int, status: *mut FileStatus) -> c_int;
@@ -122,7 +122,7 @@ unsafe extern "C" fn write(descriptor: c_int, bytes: *const u8, length: usize) -
     let mut done = 0;
     loop {
         // SAFETY: the caller lends `length` bytes, and `done` is at most that.
-        let written = unsafe { __real_write(descriptor, bytes.add(done), length - done) };
+        let written = unsafe { __wrap_write(descriptor, bytes.add(done), length - done) };
         if written <= 0 {
             return if done == 0 { written } else { done as isize };
         }

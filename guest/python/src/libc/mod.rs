@@ -2,6 +2,8 @@
 
 mod clock;
 mod files;
+#[path = "../../../shell/src/system/write.rs"]
+mod write;
 
 pub(crate) use files::{path_of, set_umask};
 

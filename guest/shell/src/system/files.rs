@@ -123,10 +123,10 @@ pub(crate) fn set_mode(path: &str, mode: u32) -> io::Result<()> {
     if permissions::set_mode(path, mode) { Ok(()) } else { Err(io::Error::other("Operation not permitted")) }
 }
 
-/// Gives a copy the permissions of its original, so that a private file stays private.
-pub(crate) fn copy_mode(from: &str, to: &str, mask: u32) -> io::Result<()> {
-    // A read-only grant hides the write bit of what is copied from it.
-    set_mode(to, (mode(from) | 0o200) & 0o777 & !mask)
+/// The permissions for a copy of `path`, so that a private file stays private.
+pub(crate) fn mode_for_copy(path: &str) -> u32 {
+    // What is copied from a read-only place is meant to be worked on.
+    (mode(path) | 0o200) & 0o777
 }
 
 /// Type and permissions as `ls -l` shows them.

@@ -2,5 +2,7 @@
 
 pub(crate) mod clock;
 pub(crate) mod files;
+pub(crate) mod replace;
 pub(crate) mod stream;
 pub(crate) mod tasks;
+mod write;

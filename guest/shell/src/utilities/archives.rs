@@ -14,6 +14,7 @@ use crate::options::Options;
 use crate::pattern::Pattern;
 use crate::shell::{Outcome, Stop};
 use crate::system::files::{self, About};
+use crate::system::replace::Replacement;
 
 impl From<ZipError> for Stop {
     fn from(error: ZipError) -> Self {
@@ -33,16 +34,6 @@ fn read_all(mut reader: impl Read) -> io::Result<Vec<u8>> {
 
 pub(super) fn decompress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     read_all(MultiGzDecoder::new(bytes))
-}
-
-/// Writes a whole file; `-` is standard output.
-pub(super) fn save(call: &mut Call, name: &str, bytes: &[u8]) -> Outcome {
-    if name == "-" {
-        call.write(bytes);
-        Ok(())
-    } else {
-        Ok(call.shell.open(name, ">").and_then(|file| file.write(bytes)).about(name)?)
-    }
 }
 
 pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
@@ -65,11 +56,11 @@ pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
         } else {
             format!("{name}.gz")
         };
-        if !options.has("f") && call.open(&target).is_ok() {
+        if !options.has("f") && fs::symlink_metadata(call.shell.path(&target)).is_ok() {
             return Err(format!("{target} already exists").into());
         }
-        save(call, &target, &bytes)?;
-        files::copy_mode(&call.shell.path(&name), &call.shell.path(&target), 0).about(&target)?;
+        let mode = files::mode_for_copy(&call.shell.path(&name));
+        Replacement::of_bytes(&bytes, mode).put(&call.shell.path(&target)).about(&target)?;
         if !options.has("k") {
             fs::remove_file(call.shell.path(&name)).about(&name)?;
         }
@@ -84,8 +75,8 @@ fn extract(folder: &str, name: &str, content: Option<Vec<u8>>, mode: Option<u32>
     }
     let path = files::join(folder, name.trim_start_matches('/'));
     let Some(content) = content else { return Ok(fs::create_dir_all(&path).about(name)?) };
-    fs::create_dir_all(files::folder_name(&path)).and_then(|()| fs::write(&path, content)).about(name)?;
-    Ok(mode.map_or(Ok(()), |mode| files::set_mode(&path, mode & 0o777)).about(name)?)
+    fs::create_dir_all(files::folder_name(&path)).about(name)?;
+    Ok(Replacement::of_bytes(&content, mode.unwrap_or(0o644)).put(&path).about(name)?)
 }
 
 pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
@@ -140,7 +131,7 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
             })?;
         }
         let bytes = builder.into_inner()?;
-        return save(call, file, &if options.has("z") { compress(&bytes)? } else { bytes });
+        return call.save(file, &if options.has("z") { compress(&bytes)? } else { bytes });
     }
     if options.last_of(&["x", "t"]).is_none() || options.has("t") && options.has("v") {
         return Err("needs one of -c, -x and -t; -tv is not supported in this sandbox".into());
@@ -179,6 +170,16 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
     unseen.first().map_or(Ok(()), |name| Err(format!("{name}: Not found in archive").into()))
 }
 
+enum Member {
+    /// By its index in the old archive. It is copied as stored, with its time, comment and password.
+    Kept(usize),
+    Added {
+        name: String,
+        mode: u32,
+        content: Vec<u8>,
+    },
+}
+
 pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
     let (args, excludes) =
         call.args.split_at(call.args.iter().position(|arg| arg == "-x").unwrap_or(call.args.len()));
@@ -190,16 +191,11 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
         format!("{target}.zip")
     };
     let mut members = indexmap::IndexMap::new();
-    if target != "-"
-        && let Ok(old) = call.read(&target).await
-    {
-        let mut archive = zip::ZipArchive::new(Cursor::new(old))?;
+    let mut old = None;
+    if target != "-" && fs::metadata(call.shell.path(&target)).is_ok_and(|old| old.is_file()) {
+        let archive = old.insert(zip::ZipArchive::new(Cursor::new(call.read(&target).await?))?);
         for index in 0..archive.len() {
-            let member = archive.by_index(index)?;
-            members.insert(
-                crate::text::decode(member.name_raw()),
-                (member.unix_mode().unwrap_or(0o644), read_all(member)?),
-            );
+            members.insert(archive.by_index_raw(index)?.name_raw().to_vec(), Member::Kept(index));
         }
     }
     for root in roots {
@@ -222,7 +218,8 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
                 if !options.has("q") && target != "-" {
                     call.println(&format!("  adding: {name}"));
                 }
-                members.insert(name, (files::mode(path), content));
+                let added = Member::Added { name: name.clone(), mode: files::mode(path), content };
+                members.insert(crate::text::encode(&name).to_vec(), added);
             }
             Ok(options.has("r"))
         })?;
@@ -230,16 +227,25 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let method =
         if options.has("0") { zip::CompressionMethod::Stored } else { zip::CompressionMethod::Deflated };
-    for (name, (mode, content)) in members {
-        let settings = SimpleFileOptions::default().compression_method(method).unix_permissions(mode);
-        if name.ends_with('/') {
-            writer.add_directory(name, settings)?;
-        } else {
-            writer.start_file(name, settings)?;
-            writer.write_all(&content)?;
+    let settings = |mode| SimpleFileOptions::default().compression_method(method).unix_permissions(mode);
+    for member in members.into_values() {
+        match member {
+            Member::Kept(index) => {
+                if let Some(old) = &mut old {
+                    writer.raw_copy_file(old.by_index_raw(index)?)?;
+                }
+            }
+            Member::Added { name, mode, .. } if name.ends_with('/') => {
+                writer.add_directory(name, settings(mode))?
+            }
+            Member::Added { name, mode, content } => {
+                writer.start_file(name, settings(mode))?;
+                writer.write_all(&content)?;
+            }
         }
     }
-    save(call, &target, &writer.finish()?.into_inner())
+    old.map_or(Ok(()), |old| writer.set_raw_comment(old.comment().into()))?;
+    call.save(&target, &writer.finish()?.into_inner())
 }
 
 pub(super) async fn unzip(call: &mut Call<'_>) -> Outcome {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::archives::{decompress, save};
+use super::archives::decompress;
 use crate::call::Call;
 use crate::host::http::{self, HttpError, Request, Response};
 use crate::options::Options;
@@ -259,7 +259,7 @@ impl Transfer {
             Ok(response) => response,
             Err(failure) => return Ok(Err(failure)),
         };
-        options.value("D").map_or(Ok(()), |name| save(call, name, &heads))?;
+        options.value("D").map_or(Ok(()), |name| call.save(name, &heads))?;
         let failing = options.last_of(&["f", "fail-with-body"]).filter(|_| response.status >= 400);
         let verdict = failing.map_or(Ok(()), |_| {
             Err(Failure(22, format!("The requested URL returned error: {}", response.status)))

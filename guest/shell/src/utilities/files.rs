@@ -9,6 +9,7 @@ use crate::options::{Options, size};
 use crate::shell::Outcome;
 use crate::system::clock;
 use crate::system::files::{self, About};
+use crate::system::replace::{Replacement, staging_path};
 
 // WASI's numbers for the errors to which std gives no kind there.
 const NOT_EMPTY: i32 = 55;
@@ -171,7 +172,7 @@ fn copy(call: &mut Call, options: &Options, source: &str, destination: &str) -> 
     };
     if !existing.as_ref().is_some_and(|old| metadata.is_dir() || up_to_date(old)) {
         let mask = if preserve { 0 } else { call.shell.umask };
-        let copy_mode = || files::copy_mode(&from, &to, mask).about(destination);
+        let copy_mode = || files::set_mode(&to, files::mode_for_copy(&from) & !mask).about(destination);
         if metadata.is_dir() {
             fs::create_dir(&to).about(&format!("cannot create directory '{destination}'"))?;
             copy_mode()?;
@@ -202,6 +203,19 @@ pub(super) fn cp(call: &mut Call) -> Outcome {
     transfer(call, &options, &|call, source, destination| copy(call, &options, source, destination))
 }
 
+/// Nothing appears at `destination` unless all does, and a folder that holds files is not merged into.
+fn copy_whole_folder(call: &mut Call, source: &str, destination: &str) -> Result<(), String> {
+    let to = call.shell.path(destination);
+    let staged = staging_path(&to);
+    // The destination may be granted though the folder around it is not.
+    if fs::create_dir(&staged).and_then(|()| fs::remove_dir(&staged)).is_err() {
+        return copy(call, &Options::default(), source, destination);
+    }
+    copy(call, &Options::default(), source, &staged)
+        .and_then(|()| fs::rename(&staged, &to).about(&format!("cannot move '{source}' to '{destination}'")))
+        .inspect_err(|_| drop(fs::remove_dir_all(&staged)))
+}
+
 pub(super) fn mv(call: &mut Call) -> Outcome {
     let options = call.options("f|force n|no-clobber v|verbose T|no-target-directory t|target-directory:")?;
     transfer(call, &options, &|call, source, destination| {
@@ -210,9 +224,14 @@ pub(super) fn mv(call: &mut Call) -> Outcome {
             return Ok(());
         }
         match fs::rename(&from, &to) {
+            Err(error) if error.raw_os_error() == Some(CROSS_DEVICE) && files::is_folder(&from) => {
+                copy_whole_folder(call, source, destination)?;
+                fs::remove_dir_all(&from)
+            }
             Err(error) if error.raw_os_error() == Some(CROSS_DEVICE) => {
-                copy(call, &Options::default(), source, destination)?;
-                if files::is_folder(&from) { fs::remove_dir_all(&from) } else { fs::remove_file(&from) }
+                Replacement::of_file(&from, files::mode(&from))
+                    .and_then(|file| file.put(&to))
+                    .and_then(|()| fs::remove_file(&from))
             }
             renamed => renamed,
         }
@@ -237,8 +256,8 @@ pub(super) fn install(call: &mut Call) -> Outcome {
         if options.has("D") {
             fs::create_dir_all(files::folder_name(&path)).about(destination)?;
         }
-        copy(call, &options, source, destination)?;
-        files::set_mode(&path, mode).about(destination)
+        let content = fs::read(call.shell.path(source)).about(source)?;
+        Replacement::of_bytes(&content, mode).put(&path).about(destination)
     })
 }
 

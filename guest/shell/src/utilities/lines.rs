@@ -3,7 +3,7 @@
 use crate::call::Call;
 use crate::options::number;
 use crate::shell::Outcome;
-use crate::system::files::{self, About};
+use crate::system::files;
 use crate::text::{self, encode};
 
 pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
@@ -40,7 +40,7 @@ pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
         }
     }
     match options.operands.get(1) {
-        Some(name) => Ok(call.shell.open(name, ">").about(name)?.write(&encode(&out))?),
+        Some(name) => call.save(name, &encode(&out)),
         None => {
             call.print(&out);
             Ok(())

@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use crate::call::Call;
 use crate::options::number;
 use crate::shell::Outcome;
-use crate::system::files::About;
 use crate::text::{encode, number_prefix};
 
 const ORDERINGS: &str = "bdfghnrV";
@@ -183,7 +182,7 @@ pub(super) async fn sort(call: &mut Call<'_>) -> Outcome {
     let end = char::from(options.delimiter()).to_string();
     let out: String = rows.iter().flat_map(|(_, line)| [*line, &end]).collect();
     match options.value("o") {
-        Some(name) => Ok(call.shell.open(name, ">").about(name)?.write(&encode(&out))?),
+        Some(name) => call.save(name, &encode(&out)),
         None => {
             call.print(&out);
             Ok(())

@@ -3,7 +3,7 @@
 use crate::call::Call;
 use crate::format::{Conversion, facts};
 use crate::options::{Options, number, size};
-use crate::shell::Outcome;
+use crate::shell::{Outcome, Stop};
 use crate::system::files::About;
 use crate::system::stream::{Kind, Stream};
 use crate::text::{encode, is_raw};
@@ -118,16 +118,24 @@ pub(super) async fn tee(call: &mut Call<'_>) -> Outcome {
     let options = call.options("a|append i|ignore-interrupts")?;
     let mut outputs = Vec::new();
     for name in &options.operands {
-        outputs.extend(
-            call.checked(call.shell.open(name, if options.has("a") { ">>" } else { ">" }).about(name)),
-        );
+        let output = call.shell.open(name, if options.has("a") { ">>" } else { ">" }).about(name);
+        outputs.extend(call.checked(output).map(|output| (name, output)));
     }
-    let input = call.open("-")?;
+    let (input, mut prints) = (call.open("-")?, true);
     while let Some(bytes) = call.chunk(&input, usize::MAX).await? {
-        call.write(&bytes);
-        call.send()?;
-        for output in &outputs {
-            output.write(&bytes)?;
+        // One output that fails must not cut the others short.
+        outputs.retain(|(name, output)| call.checked(output.write(&bytes).about(name)).is_some());
+        if prints {
+            call.write(&bytes);
+            match call.send() {
+                Err(Stop::Error(failure)) => {
+                    call.warn(&failure);
+                    prints = false;
+                }
+                sent => sent?,
+            }
+        } else if outputs.is_empty() {
+            break;
         }
         call.shell.descriptor(1)?.room().await;
     }
@@ -301,7 +309,7 @@ pub(super) async fn split(call: &mut Call<'_>) -> Outcome {
             options.value("additional-suffix").unwrap_or_default(),
         ]
         .concat();
-        super::archives::save(call, &name, piece)?;
+        call.save(&name, piece)?;
     }
     Ok(())
 }

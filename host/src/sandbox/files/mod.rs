@@ -46,6 +46,8 @@ const PROBED_FOLDERS: [&str; 9] = [
 ];
 const PROBED_NAMES: [&str; 7] =
     ["mime.types", "localtime", "os-release", "node_modules", "package.json", "tsconfig.json", "pyvenv.cfg"];
+/// The shell tries such a name beside a file that it replaces, and does without.
+const STAGING_PREFIX: &[u8] = b".partial-write-";
 
 /// An error for the script, or the end of its run.
 #[derive(Debug)]
@@ -190,6 +192,9 @@ impl Files {
     }
 
     fn deny_write(&self, path: &Path, refusal: Refusal) -> Failure {
+        if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(STAGING_PREFIX)) {
+            return Errno::ACCESS.into();
+        }
         self.denials.record(DenialKind::Write, &path.to_string_lossy(), || match refusal {
             Refusal::Cache => "no option opens skillcell's cache".into(),
             Refusal::Needs(grant) => grant_hint("write", &grant.to_string_lossy()),

@@ -1,6 +1,6 @@
 //! A regular file that a script has open.
 
-use super::{Files, Result, Stat};
+use super::{Failure, Files, Result, Stat};
 use crate::cache::Pack;
 use crate::sandbox::Stop;
 use cap_fs_ext::SystemTimeSpec;
@@ -23,11 +23,19 @@ pub(crate) struct DiskFile {
     paid_for: Option<AtomicU64>,
     /// The path to report, until the first write has.
     unreported: Mutex<Option<PathBuf>>,
+    /// Why a stream's last write failed. libc drops that, so engines ask for it with a sync.
+    failed_write: Mutex<Option<Errno>>,
 }
 
 impl OpenFile {
     pub(super) fn to_read(files: Arc<Files>, file: File) -> Result<Self> {
-        Self::counted(DiskFile { files, file, paid_for: None, unreported: None.into() })
+        Self::counted(DiskFile {
+            files,
+            file,
+            paid_for: None,
+            unreported: None.into(),
+            failed_write: None.into(),
+        })
     }
 
     pub(super) fn to_write(
@@ -36,7 +44,13 @@ impl OpenFile {
         size: u64,
         report_as: Option<PathBuf>,
     ) -> Result<Self> {
-        Self::counted(DiskFile { files, file, paid_for: Some(size.into()), unreported: report_as.into() })
+        Self::counted(DiskFile {
+            files,
+            file,
+            paid_for: Some(size.into()),
+            unreported: report_as.into(),
+            failed_write: None.into(),
+        })
     }
 
     /// Descriptors are the process's, so one run must not take them all.
@@ -115,7 +129,17 @@ impl OpenFile {
     pub(crate) fn sync(&self) -> Result<()> {
         let Ok((disk, _)) = self.writable() else { return Ok(()) };
         disk.files.budget.check_time()?;
+        if let Some(cause) = disk.failed_write.lock().unwrap().take() {
+            return Err(cause.into());
+        }
         Ok(disk.file.sync_all()?)
+    }
+
+    /// Makes the next sync fail for the same cause.
+    pub(super) fn note_failed_write(&self, failure: &Failure) {
+        if let (Self::Disk(disk), Failure::Io(error)) = (self, failure) {
+            *disk.failed_write.lock().unwrap() = Errno::from_io_error(error);
+        }
     }
 
     /// Charges by the end offset, so that a seek or a sparse file gains nothing.

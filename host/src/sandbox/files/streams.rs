@@ -40,14 +40,11 @@ impl InputStream for FileStream {
 
 impl OutputStream for FileStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        match &mut self.position {
-            Some(position) => {
-                self.file.write_at(*position, &bytes)?;
-                *position += bytes.len() as u64;
-            }
-            None => self.file.append(&bytes)?,
-        }
-        Ok(())
+        let written = match &mut self.position {
+            Some(position) => self.file.write_at(*position, &bytes).map(|()| *position += bytes.len() as u64),
+            None => self.file.append(&bytes),
+        };
+        Ok(written.inspect_err(|failure| self.file.note_failed_write(failure))?)
     }
 
     fn flush(&mut self) -> StreamResult<()> {

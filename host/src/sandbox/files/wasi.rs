@@ -43,7 +43,13 @@ struct Listing {
 impl From<Failure> for FsError {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Io(error) => error.into(),
+            // wasmtime would call these three I/O errors.
+            Failure::Io(error) => match error.kind() {
+                std::io::ErrorKind::CrossesDevices => ErrorCode::CrossDevice.into(),
+                std::io::ErrorKind::QuotaExceeded => ErrorCode::Quota.into(),
+                std::io::ErrorKind::ReadOnlyFilesystem => ErrorCode::ReadOnly.into(),
+                _ => error.into(),
+            },
             Failure::Stop(stop) => FsError::trap(stop),
         }
     }

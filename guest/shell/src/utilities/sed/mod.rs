@@ -10,7 +10,8 @@ use script::{Action, Address, Command, Replacement, Substitution};
 use crate::call::Call;
 use crate::regex::{Regex, Syntax};
 use crate::shell::Outcome;
-use crate::system::files::About;
+use crate::system::files::{self, About};
+use crate::system::replace;
 use crate::system::stream::Stream;
 use crate::text::{decode, encode};
 
@@ -85,19 +86,28 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
             editor.cycle(call, &commands).await?;
         }
         if let Some(suffix) = options.value("i") {
-            let name = &names[0];
-            if !suffix.is_empty() {
-                let backup = format!("{name}{suffix}");
-                super::archives::save(call, &backup, &call.read(name).await?)?;
-                crate::system::files::copy_mode(&call.shell.path(name), &call.shell.path(&backup), 0)
-                    .about(&backup)?;
-            }
-            super::archives::save(call, name, &encode(&std::mem::take(&mut editor.output)))?;
+            replace(call, &names[0], suffix, &encode(&std::mem::take(&mut editor.output)))?;
             editor.owes_newline = false;
         }
     }
     call.print(&editor.output);
     Ok(())
+}
+
+/// As in GNU's, a link is replaced and not followed, and `*` in the suffix stands for the name.
+fn replace(call: &Call, name: &str, suffix: &str, edited: &[u8]) -> Outcome {
+    let path = call.shell.path(name);
+    if !std::fs::metadata(&path).about(name)?.is_file() {
+        return Err(format!("couldn't edit {name}: not a regular file").into());
+    }
+    let mode = files::mode(&path);
+    let backup = if suffix.contains('*') { suffix.replace('*', name) } else { format!("{name}{suffix}") };
+    if backup != name {
+        replace::Replacement::of_file(&path, mode)
+            .and_then(|old| old.put(&call.shell.path(&backup)))
+            .about(&backup)?;
+    }
+    Ok(replace::Replacement::of_bytes(edited, mode).put(&path).about(name)?)
 }
 
 impl Editor {
@@ -258,7 +268,7 @@ impl Editor {
                         return Ok(());
                     }
                     'r' => self.appended.push_str(&decode(&call.read(argument).await.unwrap_or_default())),
-                    'w' if argument == "/dev/stdout" => self.write_pattern(),
+                    'w' if argument == "/dev/stdout" && !self.in_place => self.write_pattern(),
                     'w' => call.shell.open(argument, ">>")?.write(&encode(&format!("{}\n", self.pattern)))?,
                     _ => {}
                 },
