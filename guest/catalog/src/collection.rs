@@ -37,14 +37,19 @@ impl GuestCollection for Collection {
         for (root_index, root) in roots.iter_mut().enumerate() {
             sort_files(&mut root.files);
             let paths: Vec<&str> = root.files.iter().map(|file| file.path.as_str()).collect();
-            for index in tree::find_skill_files(&paths) {
+            let skill_files = tree::find_skill_files(&paths);
+            let depths =
+                tree::depths(&skill_files.iter().map(|&index| paths[index as usize]).collect::<Vec<_>>());
+            for (index, depth) in skill_files.into_iter().zip(depths) {
                 let file = &root.files[index as usize];
                 let path = join(&root.path, &file.path);
-                let folder_name = path.rsplit('/').nth(1).filter(|name| !name.is_empty());
+                let folder_name = path
+                    .rsplit('/')
+                    .nth(1)
+                    .filter(|name| !name.is_empty() && !name.ends_with(tree::ARCHIVE_MARK));
                 let parsed = fields::parse(&path, folder_name, &file.content, options.strict);
                 diagnostics.extend(parsed.diagnostics);
                 if let Some(skill) = parsed.skill {
-                    let depth = tree::depth(&file.path) as u32;
                     candidates.push(Candidate {
                         name: skill.name.clone(),
                         path,

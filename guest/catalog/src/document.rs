@@ -3,7 +3,7 @@
 use alloc::{borrow::Cow, format, string::String, vec::Vec};
 
 use crate::problems::{Place, Problem};
-use crate::steps::Rule;
+use crate::steps::{Encoding, Rule};
 
 /// The largest public SKILL.md has 294 KB.
 pub(crate) const MAX_FILE_BYTES: usize = 2 << 20;
@@ -20,12 +20,18 @@ pub(crate) fn decode(content: &[u8]) -> Result<Cow<'_, str>, Problem> {
             "move the details into files under references/",
         ));
     }
-    let text = match content {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest)?,
-    };
+    let (text, ..) = decode_as_saved(content)?;
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace("\r", "\n").into() } else { text })
+}
+
+/// The text with its own line endings, its encoding, and whether it had a byte-order mark.
+pub(crate) fn decode_as_saved(content: &[u8]) -> Result<(Cow<'_, str>, Encoding, bool), Problem> {
+    Ok(match content {
+        [0xFF, 0xFE, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16le, true),
+        [0xFE, 0xFF, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16be, true),
+        [0xEF, 0xBB, 0xBF, rest @ ..] => (utf8(rest)?, Encoding::Utf8, true),
+        _ => (utf8(content)?, Encoding::Utf8, false),
+    })
 }
 
 fn utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {

@@ -44,10 +44,8 @@ pub(crate) fn read(document: &Document, problems: &mut Problems) -> Result<Front
         match repair::fields(&mut reader, document.yaml, first_line) {
             Ok(Value::Map(fields)) if fields.is_empty() => {}
             repaired => {
-                let no_space =
-                    Failure::Syntax(Place::line(first_line), "a colon needs a space after it".into());
-                problems
-                    .violation(describe(core::mem::replace(&mut root, repaired).err().unwrap_or(no_space)));
+                let failure = core::mem::replace(&mut root, repaired).err();
+                problems.violation(explain(failure, repair::correct(document.yaml, first_line), first_line));
                 portable = false;
             }
         }
@@ -86,6 +84,25 @@ fn take_literally(field: &mut Field, document: &Document, problems: &mut Problem
         "put the value in double quotes",
     ));
     field.value = Value::Text(if lines.is_empty() { "".into() } else { repair::literal_field(&lines) });
+}
+
+/// Without a `failure`, the whole frontmatter was read as one piece of text.
+fn explain(failure: Option<Failure>, correction: Option<repair::Correction>, first_line: usize) -> Problem {
+    let no_space = |place| Problem {
+        fix: "write each field as `key: value`".into(),
+        ..describe(Failure::Syntax(place, "a colon needs a space after it".into()))
+    };
+    let Some(correction) = correction else {
+        return failure.map_or_else(|| no_space(Place::line(first_line)), describe);
+    };
+    let mut problem = match failure.filter(|_| !correction.lacked_space) {
+        Some(failure) => describe(failure),
+        None => no_space(correction.place),
+    };
+    // The parser may notice only on a later line, such as after a quote that is never closed.
+    problem.place =
+        problem.place.filter(|place| place.line == correction.place.line).or(Some(correction.place));
+    Problem { fix: format!("write `{}`", correction.line), ..problem }
 }
 
 fn describe(failure: Failure) -> Problem {

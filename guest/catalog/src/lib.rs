@@ -49,6 +49,11 @@ impl steps::Guest for Component {
         tree::find_skill_files(&paths.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
+    fn decode(content: Vec<u8>) -> Option<steps::Decoded> {
+        let (text, encoding, byte_order_mark) = document::decode_as_saved(&content).ok()?;
+        Some(steps::Decoded { text: text.into_owned(), encoding, byte_order_mark })
+    }
+
     fn parse(sources: Vec<steps::Source>, strict: bool) -> Vec<steps::Parsed> {
         let parse = |source: &steps::Source| {
             fields::parse(&source.path, source.folder_name.as_deref(), &source.content, strict)

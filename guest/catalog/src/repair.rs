@@ -3,13 +3,16 @@
 //! Each field is tried as YAML by itself, and one that fails is taken as literal text. So an
 //! unquoted colon or bracket changes only the field that holds it.
 
-use alloc::{string::String, vec::Vec};
+use alloc::{format, string::String, vec::Vec};
 
 use crate::problems::Place;
 use crate::yaml::{Failure, Field, Reader, Value};
+use crate::{json, text};
 
 /// Each level parses its text again, and real mistakes lie in the first two.
 const MAX_DEPTH: usize = 4;
+/// Room for the longest description that the specification allows.
+const MAX_CORRECTION: usize = 4200;
 
 /// The fields of `source`, whose first line is `first_line` of the file.
 pub(crate) fn fields(reader: &mut Reader, source: &str, first_line: usize) -> Result<Value, Failure> {
@@ -20,6 +23,53 @@ pub(crate) fn fields(reader: &mut Reader, source: &str, first_line: usize) -> Re
 pub(crate) fn literal_field(lines: &[&str]) -> String {
     let length = field_length(lines);
     literal(split_key(lines[0]).map_or("", |(_, value)| value), &lines[1..length])
+}
+
+/// A line that is not valid YAML, as its author should write it.
+pub(crate) struct Correction {
+    pub(crate) place: Place,
+    pub(crate) line: String,
+    pub(crate) lacked_space: bool,
+}
+
+/// Corrects the first field that is not valid by itself, if that takes one line.
+pub(crate) fn correct(source: &str, first_line: usize) -> Option<Correction> {
+    // One allowance for all of these readings.
+    let mut reader = Reader::default();
+    let mut is_valid = |text: &str| matches!(reader.read(text, 1, 0), Ok(Value::Map(_)));
+    let lines: Vec<&str> = source.lines().collect();
+    let mut start = 0;
+    while start < lines.len() {
+        let Some((key, inline)) = split_key(lines[start]) else {
+            start += 1;
+            continue;
+        };
+        let own = &lines[start..start + field_length(&lines[start..])];
+        let (before, after) = own[0].split_once(':')?;
+        let lacked_space = !after.is_empty() && !after.starts_with([' ', '\t']);
+        if inline.is_empty() {
+            // What is wrong may be in a field below this one.
+            start += 1;
+        } else if !lacked_space && is_valid(&own.join("\n")) {
+            start += own.len();
+        } else {
+            let mut line = format!("{key}: {inline}");
+            if !is_valid(&line) {
+                line = format!("{key}: ");
+                json::write_string(&mut line, unquote(inline));
+            } else if !lacked_space {
+                return None;
+            }
+            let is_showable = line.len() <= MAX_CORRECTION && !line.contains(text::is_unsafe);
+            let place = Place { line: first_line + start, column: before.chars().count() };
+            return (is_showable && own[1..].iter().all(|line| is_blank(line))).then_some(Correction {
+                place,
+                line,
+                lacked_space,
+            });
+        }
+    }
+    None
 }
 
 fn mapping(reader: &mut Reader, lines: &[&str], first_line: usize, depth: usize) -> Result<Value, Failure> {

@@ -7,6 +7,8 @@ use crate::order::sorted;
 use crate::steps::{BundledFile, Conventions};
 
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
+/// Ends the name of a folder that stands for an archive.
+pub(crate) const ARCHIVE_MARK: char = '!';
 /// The deepest public skill lies 6 folders down.
 const MAX_DEPTH: usize = 12;
 const IGNORED: [&str; 11] = [
@@ -45,6 +47,26 @@ pub(crate) fn split(path: &str) -> (&str, &str) {
 
 pub(crate) fn depth(path: &str) -> usize {
     path.bytes().filter(|&byte| byte == b'/').count()
+}
+
+/// The depths by which these SKILL.md files rank. An archive's shallowest come just after the
+/// folders beside it, so that an unpacked copy wins.
+pub(crate) fn depths(paths: &[&str]) -> Vec<u32> {
+    let archived: Vec<(&str, &str)> = paths.iter().filter_map(|path| split_archive(path)).collect();
+    let rank = |path: &&str| match split_archive(path) {
+        Some((archive, inner)) => {
+            let siblings = archived.iter().filter(|(other, _)| *other == archive);
+            let shallowest = siblings.map(|(_, inner)| depth(inner)).min().unwrap_or_default();
+            depth(archive) * 2 + 1 + depth(inner) - shallowest
+        }
+        None => depth(path) * 2,
+    };
+    paths.iter().map(|path| rank(path) as u32).collect()
+}
+
+fn split_archive(path: &str) -> Option<(&str, &str)> {
+    let (slash, _) = path.match_indices('/').find(|(slash, _)| path[..*slash].ends_with(ARCHIVE_MARK))?;
+    Some(path.split_at(slash + 1))
 }
 
 pub(crate) fn is_skill_file(name: &str) -> bool {

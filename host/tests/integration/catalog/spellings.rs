@@ -155,3 +155,25 @@ fn what_cannot_be_loaded_is_an_error_that_names_its_rule() {
         assert_eq!(problems(&read(within_limits).1), []);
     }
 }
+
+#[test]
+fn the_fix_for_invalid_yaml_is_the_corrected_line() {
+    for (frontmatter, line, corrected) in [
+        ("name: tides\ndescription: Use when: sailing", 3, r#"description: "Use when: sailing""#),
+        ("name: tides\ndescription: Say \"ahoy\": C:\\x", 3, r#"description: "Say \"ahoy\": C:\\x""#),
+        ("description: \"Never closed\nname: tides", 2, r#"description: "\"Never closed""#),
+        ("name:tides\ndescription: Reads tables.", 2, "name: tides"),
+        ("description: Reads tables.\nname:tides", 3, "name: tides"),
+        ("name: tides\ndescription: Reads.\nmetadata:\n  note: a: b", 5, r#"note: "a: b""#),
+    ] {
+        let (_folder, catalog) = read(format!("---\n{frontmatter}\n---\n"));
+        let [problem] = catalog.diagnostics() else { panic!("{:?}", catalog.diagnostics()) };
+        assert_eq!(problem.fix, format!("write `{corrected}`"));
+        assert!(problem.to_string().contains(&format!("SKILL.md:{line}:")), "{problem}");
+
+        let wrong = frontmatter.lines().nth(line - 2).unwrap().trim();
+        let (_folder, mended) = read(format!("---\n{}\n---\n", frontmatter.replace(wrong, corrected)));
+        assert_eq!(problems(&mended), []);
+        assert_eq!(mended.get("tides").unwrap().frontmatter(), catalog.get("tides").unwrap().frontmatter());
+    }
+}
