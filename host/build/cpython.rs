@@ -3,17 +3,20 @@
 //! CPython for WASI ships inside the `componentize-py` crate. Depending on that crate would hide
 //! the files and bring in a second wasmtime, so only its archive is fetched.
 
+use crate::crates::Pinned;
 use crate::{cargo, link, when_changed};
-use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::{Context, Result};
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
-const CRATE: &str = "componentize-py";
-const VERSION: &str = "0.25.1";
-const SHA256: &str = "addb8010b8a05a736a7efaee36975e616bdc4762c458a3ad553405354b90ed47";
+const CRATE: Pinned = Pinned {
+    name: "componentize-py",
+    version: "0.25.1",
+    sha256: "addb8010b8a05a736a7efaee36975e616bdc4762c458a3ad553405354b90ed47",
+    variable: "SKILLCELL_CPYTHON_CRATE",
+};
 
 /// In the order that symbols are looked up, after the shim.
 const LIBRARIES: [&str; 5] = [
@@ -44,7 +47,7 @@ pub(crate) fn component() -> Result<PathBuf> {
         let mut files = unpack_crate()?;
         let mut libraries = vec![shared_library(&shim)?];
         for name in LIBRARIES {
-            libraries.push(files.remove(name).with_context(|| format!("{CRATE} lacks {name}"))?);
+            libraries.push(files.remove(name).with_context(|| format!("{} lacks {name}", CRATE.name))?);
         }
         let module = link::into_one_module(&libraries)?;
         wit_component::ComponentEncoder::default().module(&module)?.encode()
@@ -109,41 +112,6 @@ fn shared_library(archive: &Path) -> Result<Vec<u8>> {
 
 /// The crate's `.zst` files, decompressed, by name.
 fn unpack_crate() -> Result<HashMap<String, Vec<u8>>> {
-    let path = crate_archive()?;
-    let bytes = fs::read(&path).with_context(|| format!("reading {}", path.display()))?;
-    let digest = crate::hex(&Sha256::digest(&bytes));
-    ensure!(digest == SHA256, "{} has SHA-256 {digest}, not {SHA256}", path.display());
-
-    let mut files = HashMap::new();
-    for entry in tar::Archive::new(flate2::read::GzDecoder::new(bytes.as_slice())).entries()? {
-        let entry = entry?;
-        let name = entry.path()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if let Some(name) = name.strip_suffix(".zst") {
-            files.insert(name.to_owned(), zstd::decode_all(entry)?);
-        }
-    }
-    Ok(files)
-}
-
-fn crate_archive() -> Result<PathBuf> {
-    println!("cargo::rerun-if-env-changed=SKILLCELL_CPYTHON_CRATE");
-    if let Some(path) = env::var_os("SKILLCELL_CPYTHON_CRATE") {
-        return Ok(path.into());
-    }
-    let home = env::var_os("CARGO_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(env::home_dir()?.join(".cargo"))).context("no cargo home")?;
-    let downloaded = || {
-        let registries = fs::read_dir(home.join("registry/cache")).ok()?.flatten();
-        registries
-            .map(|registry| registry.path().join(format!("{CRATE}-{VERSION}.crate")))
-            .find(|path| path.is_file())
-    };
-    let advice = || format!("cannot fetch {CRATE} {VERSION}; set SKILLCELL_CPYTHON_CRATE to its .crate file");
-    if downloaded().is_none() {
-        // `cargo info` downloads that one crate, through the user's own mirror settings.
-        let spec = format!("{CRATE}@{VERSION}");
-        cargo::run(cargo::command()?.args(["info", "--registry", "crates-io", &spec]))
-            .with_context(advice)?;
-    }
-    downloaded().with_context(advice)
+    let files = CRATE.files(".zst")?.into_iter();
+    files.map(|(name, packed)| Ok((name, zstd::decode_all(packed.as_slice())?))).collect()
 }

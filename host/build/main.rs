@@ -2,7 +2,9 @@
 
 mod cargo;
 mod cpython;
+mod crates;
 mod link;
+mod pip;
 mod split;
 
 use anyhow::{Context, Result};
@@ -34,6 +36,8 @@ fn main() -> Result<()> {
     }
     let library = input("python-library.tar", cpython::library)?;
     embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
+    let pip = input("pip.whl", pip::wheel)?;
+    embed_when_changed(&pip, &out, "pip", |bytes| Ok(vec![("whl", bytes)]))?;
 
     let programs = input("shell-programs.txt", || Ok(cargo::guest("shell").join("programs.txt")))?;
     fs::copy(programs, out.join("shell-programs.txt"))?;

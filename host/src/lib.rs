@@ -11,6 +11,7 @@ mod cache;
 pub mod catalog;
 mod engines;
 mod error;
+mod languages;
 pub mod policy;
 pub mod report;
 pub mod run;

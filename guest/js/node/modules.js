@@ -4,7 +4,7 @@ import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { builtinName, builtins } from "./builtins.js";
 import { native } from "./native.js";
-import { readText, resolve } from "./resolve.js";
+import { filesFor, packageOf, readText, resolve } from "./resolve.js";
 
 const cache = Object.create(null);
 /** What `prepare` made of each file. */
@@ -130,6 +130,7 @@ native.loadImport = (file) => {
 };
 
 native.isBuiltin = (specifier) => builtinName(specifier) !== undefined;
+Object.assign(native, { filesFor, packageOf });
 builtins.module = { createRequire, isBuiltin: native.isBuiltin, builtinModules: Object.keys(builtins) };
 
 /** Runs the main script. For an ES module, gives the promise of its end. */

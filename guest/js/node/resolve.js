@@ -34,12 +34,24 @@ function manifestOf(folder) {
   return manifests.get(folder);
 }
 
+const spellings = (name) => [
+  ...EXTENSIONS.map((extension) => name + extension),
+  name.replace(/\.([cm]?)js$/, ".$1ts"),
+];
+const isPath = (specifier) => /^(\.\.?(\/|$)|\/)/.test(specifier);
+
+/** The package that a specifier names, unless it is a path, a URL or a package's own `#import`. */
+export function packageOf(specifier) {
+  return /^([./#]|\w+:)/.test(specifier) ? undefined : specifier.match(/^(@[^/]+\/)?[^/]*/)[0];
+}
+
+/** The files that a path could mean, best first, short of reading a folder's `package.json`. */
+export function filesFor(specifier) {
+  return isPath(specifier) ? [...spellings(specifier), ...spellings(`${specifier}/index`)] : [];
+}
+
 function asFile(name) {
-  const candidates = [
-    ...EXTENSIONS.map((extension) => name + extension),
-    name.replace(/\.([cm]?)js$/, ".$1ts"),
-  ];
-  return candidates.find((candidate) => kindOf(candidate) === constants.S_IFREG);
+  return spellings(name).find((candidate) => kindOf(candidate) === constants.S_IFREG);
 }
 
 function asFileOrFolder(name) {
@@ -88,13 +100,14 @@ function inPackage(root, subpath, condition) {
 
 function find(specifier, folder, condition) {
   if (specifier.startsWith("file:")) return asFile(fileURLToPath(specifier));
-  if (/^(\.\.?(\/|$)|\/)/.test(specifier)) return asFileOrFolder(path.resolve(folder, specifier));
+  if (isPath(specifier)) return asFileOrFolder(path.resolve(folder, specifier));
   if (specifier.startsWith("#")) {
     const scope = ancestors(folder).find(manifestOf);
     const target = scope && mapSubpath(manifestOf(scope).imports ?? {}, specifier, condition);
     return target && find(target, scope, condition);
   }
-  const [name] = specifier.match(/^(@[^/]+\/)?[^/]*/);
+  // A folder such as `node_modules/.prisma` is loaded as a package too.
+  const name = packageOf(specifier) ?? specifier.split("/")[0];
   for (const each of ancestors(folder).filter((ancestor) => holds(ancestor, "node_modules"))) {
     const found = inPackage(
       path.join(each, "node_modules", name),
@@ -110,8 +123,7 @@ function find(specifier, folder, condition) {
 export function resolve(specifier, parent, condition) {
   const found = find(specifier, path.dirname(parent), condition);
   if (found) return realPath(found);
-  const isPackage = !/^([./#]|\w+:)/.test(specifier);
-  const advice = isPackage
+  const advice = packageOf(specifier)
     ? "\nThis sandbox installs no npm packages: run `npm install` in the skill's folder first."
     : "";
   const code = condition === "import" ? "ERR_MODULE_NOT_FOUND" : "MODULE_NOT_FOUND";

@@ -7,7 +7,7 @@ use oxc_ast::AstKind;
 use oxc_ast::ast::{Argument, CallExpression, Expression};
 use oxc_ast_visit::Visit;
 
-use crate::bindings::Analysis;
+use crate::bindings::{Analysis, Dependency, Origin, Timing};
 use crate::typescript;
 
 const LAUNCHERS: [&str; 6] = ["exec", "execSync", "execFile", "execFileSync", "spawn", "spawnSync"];
@@ -16,14 +16,14 @@ const LAUNCHERS: [&str; 6] = ["exec", "execSync", "execFile", "execFileSync", "s
 struct Survey {
     /// How many functions and `try` statements enclose the current node.
     guards: usize,
-    imports: BTreeSet<String>,
-    lazy_imports: BTreeSet<String>,
+    imports: Vec<(String, Timing)>,
     programs: BTreeSet<String>,
     urls: BTreeSet<String>,
     calls_fetch: bool,
 }
 
-pub(crate) fn analyze(file_name: &str, source: &str, is_builtin: &dyn Fn(&str) -> bool) -> Analysis {
+/// `origin` gives `None` for a module that is built in.
+pub(crate) fn analyze(file_name: &str, source: &str, origin: &dyn Fn(&str) -> Option<Origin>) -> Analysis {
     let mut survey = Survey::default();
     // Stripping first also drops the imports that are only types.
     let stripped = if file_name.ends_with("ts") { typescript::strip(source) } else { Ok(source.into()) };
@@ -33,13 +33,15 @@ pub(crate) fn analyze(file_name: &str, source: &str, is_builtin: &dyn Fn(&str) -
                 .map(|program| survey.visit_program(&program))
         })
         .err();
-    let Survey { imports, lazy_imports, programs, urls, calls_fetch, .. } = survey;
-    let uses =
-        |module: &str| imports.union(&lazy_imports).any(|name| name.trim_start_matches("node:") == module);
-    let foreign = |names: &BTreeSet<String>| names.iter().filter(|name| !is_builtin(name)).cloned().collect();
+    let Survey { imports, programs, urls, calls_fetch, .. } = survey;
+    let uses = |module: &str| imports.iter().any(|(name, _)| name.trim_start_matches("node:") == module);
+    let dependency = |(name, timing): &(String, Timing)| {
+        Some(Dependency { name: name.clone(), origin: origin(name)?, timing: *timing })
+    };
     Analysis {
-        imports: foreign(&imports),
-        lazy_imports: foreign(&lazy_imports),
+        imports: imports.iter().filter_map(dependency).collect(),
+        first_effect: None,
+        starts_programs: uses("child_process") && !programs.is_empty(),
         programs: programs.into_iter().filter(|_| uses("child_process")).collect(),
         urls: urls.into_iter().filter(|_| calls_fetch || uses("http") || uses("https")).collect(),
         problem,
@@ -60,7 +62,7 @@ fn leading_text<'a>(expression: &Expression<'a>) -> Option<(&'a str, bool)> {
 
 impl Survey {
     fn import(&mut self, name: &str) {
-        if self.guards == 0 { &mut self.imports } else { &mut self.lazy_imports }.insert(name.into());
+        self.imports.push((name.into(), if self.guards == 0 { Timing::AtStart } else { Timing::Later }));
     }
 
     fn call(&mut self, call: &CallExpression) {

@@ -13,7 +13,7 @@ mod write;
 use std::cell::OnceCell;
 
 use bindings::skillcell::skills as host;
-use bindings::{Analysis, Guest, Invocation};
+use bindings::{Analysis, Guest, Invocation, Origin};
 use rquickjs::convert::List;
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Runtime, Value};
 
@@ -41,6 +41,17 @@ fn hook<'js>(ctx: &Ctx<'js>, name: &str) -> rquickjs::Result<Function<'js>> {
 fn with_context<T>(action: impl FnOnce(&Ctx) -> rquickjs::Result<T>) -> Result<T, String> {
     let context = CONTEXT.with(|context| context.get().cloned()).ok_or("the engine has not been warmed")?;
     context.with(|ctx| action(&ctx).catch(&ctx).map_err(|error| error.to_string()))
+}
+
+/// Asks the resolver, so that what is predicted is what a run would load.
+fn origin(ctx: &Ctx, specifier: &str) -> rquickjs::Result<Option<Origin>> {
+    if hook(ctx, "isBuiltin")?.call((specifier,))? {
+        return Ok(None);
+    }
+    Ok(Some(match hook(ctx, "packageOf")?.call((specifier,))? {
+        Some(package) => Origin::Search(package),
+        None => Origin::File(hook(ctx, "filesFor")?.call((specifier,))?),
+    }))
 }
 
 impl Guest for Engine {
@@ -77,8 +88,8 @@ impl Guest for Engine {
     }
 
     fn inspect(file_name: String, source: Vec<u8>) -> Analysis {
-        let is_builtin =
-            |name: &str| with_context(|ctx| hook(ctx, "isBuiltin")?.call((name,))).unwrap_or(false);
-        inspect::analyze(&file_name, &String::from_utf8_lossy(&source), &is_builtin)
+        inspect::analyze(&file_name, &String::from_utf8_lossy(&source), &|specifier| {
+            with_context(|ctx| origin(ctx, specifier)).ok().flatten()
+        })
     }
 }

@@ -123,6 +123,10 @@ functions! {
         advice::missing_module(&name)
     }
 
+    fn absent_module(name: String) {
+        advice::absent_module(&name)
+    }
+
     fn raw_socket(target: String) {
         advice::raw_socket(&target)
     }

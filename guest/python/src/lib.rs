@@ -44,13 +44,36 @@ impl Guest for Python {
     }
 
     fn inspect(file_name: String, source: Vec<u8>) -> Analysis {
-        let (imports, lazy_imports, programs, urls, problem, bytecode) =
-            call(c"inspect", (file_name, source)).unwrap_or_default();
-        Analysis { imports, lazy_imports, programs, urls, problem, bytecode }
+        let unread = || (Vec::new(), None, 0, Vec::new(), Vec::new(), Some("parsing it failed".into()), None);
+        let (imports, first_effect, starts_programs, programs, urls, problem, bytecode) =
+            call(c"inspect", (file_name, source)).unwrap_or_else(|Raised| unread());
+        let first_effect = first_effect.map(|count: i32| count as u32);
+        let starts_programs = starts_programs != 0_i32;
+        Analysis { imports, first_effect, starts_programs, programs, urls, problem, bytecode }
     }
 }
 
 export!(Python);
+
+impl values::Item for Dependency {}
+
+/// From `analysis.Dependency`.
+impl FromPython for Dependency {
+    fn from_python(object: &Object) -> Result<Self, Raised> {
+        let (name, origin, timing): (String, String, String) = FromPython::from_python(object)?;
+        let origin = match origin.as_str() {
+            "standard" => Origin::Standard,
+            "absent" => Origin::Absent,
+            _ => Origin::Search(name.clone()),
+        };
+        let timing = match timing.as_str() {
+            "at-start" => Timing::AtStart,
+            "member" => Timing::Member,
+            _ => Timing::Later,
+        };
+        Ok(Self { name, origin, timing })
+    }
+}
 
 /// Calls a function of `_skillcell`, starting the interpreter first unless a snapshot holds it.
 fn call<T: FromPython>(name: &CStr, arguments: impl IntoPython) -> Result<T, Raised> {

@@ -67,7 +67,7 @@ pub(crate) trait FromPython: Sized {
 }
 
 /// What a `Vec` can hold to become a tuple; `Vec<u8>` becomes `bytes`.
-trait Item {}
+pub(crate) trait Item {}
 impl Item for String {}
 impl Item for Object {}
 impl<A, B> Item for (A, B) {}

@@ -37,7 +37,8 @@ pub(crate) fn analyze(source: &str) -> Analysis {
     };
     Analysis {
         imports: Vec::new(),
-        lazy_imports: Vec::new(),
+        first_effect: None,
+        starts_programs: true,
         programs: commands.iter().filter(|name| !ours(name)).cloned().collect(),
         urls: urls.into_iter().filter(|_| fetches).collect(),
         problem,

@@ -1,10 +1,9 @@
 //! A linear memory saved to a file.
 
-use super::seal;
+use super::Sealed;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 const WASM_PAGE: usize = 64 << 10;
 
@@ -15,9 +14,8 @@ pub(crate) struct Image {
 }
 
 impl Image {
-    pub(crate) fn open(path: &Path) -> Option<Self> {
-        let (file, size) = seal::open(path)?;
-        Some(Self { file, size: size.try_into().ok()? })
+    pub(crate) fn open(Sealed { file, length, .. }: Sealed) -> Option<Self> {
+        Some(Self { file, size: length.try_into().ok()? })
     }
 
     /// Pages of zeros are left as holes.
@@ -28,6 +26,6 @@ impl Image {
                 file.write_all_at(page, (index * WASM_PAGE) as u64)?;
             }
         }
-        seal::write(file, memory.len().next_multiple_of(WASM_PAGE) as u64)
+        file.set_len(memory.len().next_multiple_of(WASM_PAGE) as u64)
     }
 }

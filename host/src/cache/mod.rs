@@ -1,7 +1,7 @@
 //! The private per-user cache. It holds native code, so nobody else may be able to write to it.
 //!
 //! Entries appear by rename and are checked when loaded, so that a second process, a kill or a
-//! truncated file costs at most a rebuild.
+//! damaged file costs at most a rebuild.
 
 mod image;
 mod pack;
@@ -10,6 +10,7 @@ mod seal;
 
 pub(crate) use image::Image;
 pub(crate) use pack::{Pack, PackEntry};
+pub(crate) use seal::Sealed;
 
 use crate::error::{Error, IoContext, Result};
 use partial::PartialFolder;
@@ -17,13 +18,25 @@ use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 const HOUR: u64 = 60 * 60;
 
 pub(crate) struct Cache {
     root: PathBuf,
     _stand_in: Option<TempDir>,
+}
+
+/// An entry in the making. It is removed if it is dropped.
+pub(crate) struct Draft {
+    file: NamedTempFile,
+    _folder: PartialFolder,
+}
+
+impl Draft {
+    pub(crate) fn file(&mut self) -> &mut File {
+        self.file.as_file_mut()
+    }
 }
 
 impl Cache {
@@ -59,22 +72,49 @@ impl Cache {
     pub(crate) fn entry<T>(
         &self,
         name: &str,
-        load: impl Fn(&Path) -> Option<T>,
+        load: impl Fn(Sealed) -> Option<T>,
         make: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<T> {
+        let load = || self.find(name).and_then(&load);
+        if let Some(loaded) = load() {
+            return Ok(loaded);
+        }
         let path = self.root.join(name);
-        if let Some(loaded) = load(&path) {
-            return Ok(loaded);
-        }
         let _lock = lock(&path)?;
-        if let Some(loaded) = load(&path) {
+        if let Some(loaded) = load() {
             return Ok(loaded);
         }
-        let partial = path.with_added_extension("partial");
-        let mut file = File::create(&partial).doing("create", &partial)?;
-        make(&mut file).inspect_err(|_| drop(fs::remove_file(&partial)))?;
-        file.sync_data().and_then(|()| fs::rename(&partial, &path)).doing("write", &path)?;
-        load(&path).ok_or_else(|| Error::engine(format!("cannot load {}", path.display())))
+        let mut draft = self.draft()?;
+        make(draft.file())?;
+        self.publish(name, draft)?;
+        load().ok_or_else(|| Error::engine(format!("cannot load {}", path.display())))
+    }
+
+    /// The file `name`, unless it is missing or damaged.
+    pub(crate) fn find(&self, name: &str) -> Option<Sealed> {
+        Sealed::open(&self.root.join(name))
+    }
+
+    /// An empty file, to be filled and then given to [`publish`](Self::publish).
+    pub(crate) fn draft(&self) -> Result<Draft> {
+        let folder = self.temporary_folder()?;
+        let file = NamedTempFile::new_in(folder.path()).doing("create a file in", folder.path())?;
+        Ok(Draft { file, _folder: folder })
+    }
+
+    /// Seals the file and gives it its name.
+    pub(crate) fn publish(&self, name: &str, draft: Draft) -> Result<()> {
+        let path = self.root.join(name);
+        let published = || {
+            create_private(path.parent().unwrap_or(&self.root))?;
+            seal::write(draft.file.as_file())?;
+            if draft.file.as_file().metadata()?.len() > seal::ALWAYS_SUMMED {
+                // Its receipt must not reach the disk before it does.
+                draft.file.as_file().sync_data()?;
+            }
+            draft.file.persist(&path).map(drop).map_err(io::Error::from)
+        };
+        published().doing("write", &path)
     }
 
     /// Makes the folder `path` unless it exists. It appears whole or not at all.
@@ -109,7 +149,7 @@ impl Cache {
         let mut total = 0;
         for (metadata, path) in entries {
             total += disk_usage(&path);
-            if total <= limit || path.extension().is_some_and(|extension| extension == "partial") {
+            if total <= limit {
                 continue;
             }
             if !metadata.is_dir() {

@@ -2,7 +2,7 @@
 //!
 //! The layout is every file's bytes, a JSON index, and the offset of that index.
 
-use super::seal;
+use super::Sealed;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 pub(crate) struct Pack {
     file: File,
     length: u64,
+    checksum: u32,
     /// Read on first use: a script that imports only what its snapshot holds never needs it.
     index: OnceLock<Index>,
 }
@@ -29,9 +30,13 @@ pub(crate) enum PackEntry {
 }
 
 impl Pack {
-    pub(crate) fn open(path: &Path) -> Option<Self> {
-        let (file, length) = seal::open(path)?;
-        Some(Self { file, length, index: OnceLock::new() })
+    pub(crate) fn open(Sealed { file, length, checksum }: Sealed) -> Option<Self> {
+        Some(Self { file, length, checksum, index: OnceLock::new() })
+    }
+
+    /// Tells it from another pack that was once cached under the same name.
+    pub(crate) fn edition(&self) -> String {
+        format!("{}-{:x}", self.length, self.checksum)
     }
 
     /// Packs the files and folders below `folder`; links are left out.
@@ -40,9 +45,7 @@ impl Pack {
         append(file, folder, String::new(), &mut index)?;
         let offset = file.stream_position()?;
         file.write_all(&serde_json::to_vec(&index)?)?;
-        file.write_all(&offset.to_le_bytes())?;
-        let length = file.stream_position()?;
-        seal::write(file, length)
+        file.write_all(&offset.to_le_bytes())
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&PackEntry> {

@@ -28,6 +28,7 @@ macro_rules! embedded {
 pub(super) static CATALOG: Artifact = embedded!("catalog", "wasm");
 pub(crate) static WORD_VECTORS: Artifact = embedded!("word-vectors", "txt");
 pub(crate) static PYTHON_LIBRARY: Artifact = embedded!("python-library", "tar");
+pub(crate) static PIP: Artifact = embedded!("pip", "whl");
 
 /// An engine's code, then its initial memory.
 pub(super) type Parts = [Artifact; 2];

@@ -1,13 +1,16 @@
 //! Compiles the embedded guests, once per user, and gives them their memory.
 
 mod artifact;
+mod compiler;
 mod memory;
 
-pub(crate) use artifact::{PYTHON_LIBRARY, SHELL_PROGRAMS, WORD_VECTORS};
+pub(crate) use artifact::{PIP, PYTHON_LIBRARY, SHELL_PROGRAMS, WORD_VECTORS};
+pub(crate) use compiler::CompileError;
 pub(crate) use memory::{Memory, with_image};
 
 use crate::cache::{Cache, Image};
 use crate::error::{Error, IoContext, Result};
+use crate::text::digest;
 use artifact::Artifact;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
@@ -71,20 +74,7 @@ pub(crate) struct Engines {
 
 impl Engines {
     pub(crate) fn new(cache: Cache, progress: Progress) -> Result<Self> {
-        let mut config = wasmtime::Config::new();
-        config
-            // Fuel also gives the yields at which time is checked, so epochs would only add cost.
-            .consume_fuel(true)
-            .max_wasm_stack(WASM_STACK)
-            .async_stack_size(WASM_STACK + HOST_STACK)
-            .with_host_memory(Arc::new(memory::Allocator::default()))
-            .memory_init_cow(false)
-            .memory_may_move(false)
-            .wasm_memory64(false)
-            .wasm_backtrace_max_frames(None)
-            .generate_address_map(false)
-            .native_unwind_info(false);
-        let wasm = wasmtime::Engine::new(&config).map_err(Error::engine)?;
+        let wasm = wasmtime::Engine::new(&config()).map_err(Error::engine)?;
         Ok(Self { wasm, cache, progress, catalog: OnceLock::new() })
     }
 
@@ -117,28 +107,72 @@ impl Engines {
     }
 
     fn embedded(&self, artifact: &Artifact, announce: impl FnOnce()) -> Result<Component> {
-        self.compiled(&format!("engines/{}-{}", artifact.name, artifact.digest), || {
-            announce();
-            // Earlier versions' engines would otherwise stay for ever.
-            self.cache.trim("engines", 512 << 20);
-            artifact.bytes()
-        })
-    }
-
-    /// Native code for `wasm`, cached under `name`, which must identify it.
-    pub(crate) fn compiled(&self, name: &str, wasm: impl FnOnce() -> Result<Vec<u8>>) -> Result<Component> {
-        let mut compiler = DefaultHasher::new();
-        self.wasm.precompile_compatibility_hash().hash(&mut compiler);
-        let name = format!("{name}-{:x}.cwasm", compiler.finish());
+        let name = self.code_name(&format!("engines/{}-{}", artifact.name, artifact.digest));
         self.cache.entry(
             &name,
-            // SAFETY: only this user can write to the cache, no grant opens it to a script, and
-            // an entry is replaced by rename, never changed.
-            |path| unsafe { Component::deserialize_file(&self.wasm, path) }.ok(),
+            |_| self.load_code(&name),
             |file| {
-                let code = self.wasm.precompile_component(&wasm()?).map_err(Error::engine)?;
+                announce();
+                // Earlier versions' engines would otherwise stay for ever.
+                self.cache.trim("engines", 512 << 20);
+                let code = self.wasm.precompile_component(&artifact.bytes()?).map_err(Error::engine)?;
                 file.write_all(&code).doing("write", &name)
             },
         )
     }
+
+    /// Native code for a program that is not ours. `as_component` and the compiler run in a process
+    /// that may take `memory` bytes, and that ends if this future is dropped.
+    pub(crate) async fn program(
+        &self,
+        wasm: &[u8],
+        as_component: fn(&[u8]) -> Result<Vec<u8>, String>,
+        memory: u64,
+    ) -> Result<Component, CompileError> {
+        let name = self.code_name(&format!("programs/{}", digest([wasm])));
+        let load = || self.cache.find(&name).and_then(|_| self.load_code(&name));
+        if let Some(component) = load() {
+            return Ok(component);
+        }
+        self.cache.trim("programs", 512 << 20);
+        let mut draft = self.cache.draft()?;
+        // The child process has none of the threads that compile in parallel.
+        let compiler = wasmtime::Engine::new(config().parallel_compilation(false)).map_err(Error::engine)?;
+        compiler::in_child_process(draft.file(), memory, || {
+            compiler.precompile_component(&as_component(wasm)?).map_err(|error| format!("{error:#}"))
+        })
+        .await?;
+        self.cache.publish(&name, draft)?;
+        Ok(load().ok_or_else(|| Error::engine("cannot load the compiled program"))?)
+    }
+
+    fn code_name(&self, stem: &str) -> String {
+        let mut compiler = DefaultHasher::new();
+        self.wasm.precompile_compatibility_hash().hash(&mut compiler);
+        format!("{stem}-{:x}.cwasm", compiler.finish())
+    }
+
+    /// The entry must have passed the cache's check.
+    fn load_code(&self, name: &str) -> Option<Component> {
+        // SAFETY: only this user can write to the cache, no grant opens it to a script, and an
+        // entry is replaced by rename, never changed.
+        unsafe { Component::deserialize_file(&self.wasm, self.cache.root().join(name)) }.ok()
+    }
+}
+
+fn config() -> wasmtime::Config {
+    let mut config = wasmtime::Config::new();
+    config
+        // Fuel also gives the yields at which time is checked, so epochs would only add cost.
+        .consume_fuel(true)
+        .max_wasm_stack(WASM_STACK)
+        .async_stack_size(WASM_STACK + HOST_STACK)
+        .with_host_memory(Arc::new(memory::Allocator::default()))
+        .memory_init_cow(false)
+        .memory_may_move(false)
+        .wasm_memory64(false)
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    config
 }

@@ -128,7 +128,7 @@ impl Run {
         let engine = self.entry.engine();
         let mut notes = Vec::from_iter(note);
         if exit_code != 0 {
-            notes.extend(self.provision.advice(session.missing_module.lock().unwrap().as_deref()));
+            notes.extend(self.provision.advice(session.missing_module.lock().unwrap().as_ref()));
         }
         if exit_code != 0 && engine == Engine::Native {
             notes.push("it ran natively in the jail, with no fuel; files outside its grants are absent or read-only there, and are not listed as denials".into());

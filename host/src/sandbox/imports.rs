@@ -3,7 +3,7 @@
 use super::bindings::{advice, http, permissions, precompiled, process};
 use super::instance::Guest;
 use super::net::Body;
-use super::{Command, Input, Output, Program, Stdio, Stop, files};
+use super::{Command, Input, MissingModule, Output, Program, Stdio, Stop, files};
 use crate::report::DenialKind;
 use std::time::Duration;
 use wasmtime::component::{HasSelf, Linker, Resource};
@@ -145,7 +145,14 @@ impl precompiled::Host for Guest {
 impl advice::Host for Guest {
     fn missing_module(&mut self, name: String) -> Result<()> {
         if name.len() <= 200 {
-            *self.running().session.missing_module.lock().unwrap() = Some(name);
+            *self.running().session.missing_module.lock().unwrap() = Some(MissingModule::NotFound(name));
+        }
+        Ok(())
+    }
+
+    fn absent_module(&mut self, name: String) -> Result<()> {
+        if name.len() <= 200 {
+            *self.running().session.missing_module.lock().unwrap() = Some(MissingModule::Absent(name));
         }
         Ok(())
     }

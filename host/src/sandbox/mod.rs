@@ -17,15 +17,13 @@ mod session;
 mod stdio;
 mod wasm_program;
 
-pub(crate) use bindings::Analysis;
 pub(crate) use budget::{Budget, Stop};
 pub(crate) use denials::Denials;
 pub(crate) use files::{Access, Files, Kind, Mounts, Protected, WriteOptions};
-pub(crate) use interpreters::{Interpreters, PackageSet, Source};
+pub(crate) use interpreters::{Allowance, Dependency, Interpreters, Job, Origin, PackageSet, Source, Timing};
 pub(crate) use jail::{HostProgram, HostPython, Toolbox};
-pub(crate) use net::Network;
-#[cfg(feature = "agent")]
 pub(crate) use net::exchange::choose_tls_provider;
+pub(crate) use net::{Network, Relay};
 pub(crate) use program::{BIN, Program};
-pub(crate) use session::{Command, Session, block_on};
+pub(crate) use session::{Command, MissingModule, Session, block_on};
 pub(crate) use stdio::{Input, Output, Stdio};

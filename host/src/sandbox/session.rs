@@ -30,6 +30,13 @@ pub(crate) struct Command {
     pub depth: usize,
 }
 
+/// A module whose import ended a program.
+pub(crate) enum MissingModule {
+    NotFound(String),
+    /// Of the language's own library, and impossible in WebAssembly.
+    Absent(String),
+}
+
 pub(crate) struct Session {
     pub interpreters: Arc<Interpreters>,
     pub settings: Settings,
@@ -41,7 +48,7 @@ pub(crate) struct Session {
     pub sources: Vec<Arc<Source>>,
     pub packages: PackageSet,
     pub toolbox: Toolbox,
-    pub missing_module: Mutex<Option<String>>,
+    pub missing_module: Mutex<Option<MissingModule>>,
     pub children: AtomicUsize,
     /// What is slow to take down, kept until the caller has its report.
     pub spent: Mutex<Option<Box<dyn Send>>>,

@@ -3,8 +3,7 @@
 use super::imports::PROCESS;
 use super::instance::{Guest, Metered};
 use super::{Command, Session, Stop};
-use crate::error::{Error, Result};
-use crate::text::digest;
+use crate::engines::CompileError;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wasi_preview1_component_adapter_provider::{
@@ -14,9 +13,7 @@ use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{ImportSection, Module, RawSection};
 use wasmparser::{Parser, Payload};
 
-/// No limit covers compiling, so its input is capped.
 const MAX_SIZE: usize = 32 << 20;
-const CACHE_LIMIT: u64 = 512 << 20;
 
 pub(super) async fn run(session: &Arc<Session>, path: &Path, command: Command) -> Result<i32, Stop> {
     let wasm = session
@@ -30,25 +27,19 @@ pub(super) async fn run(session: &Arc<Session>, path: &Path, command: Command) -
             MAX_SIZE >> 20
         )));
     }
-    let interpreters = session.interpreters.clone();
-    let compile = move || {
-        let engines = &interpreters.engines;
-        let component = engines.compiled(&format!("programs/{}", digest([&wasm])), || {
-            engines.cache.trim("programs", CACHE_LIMIT);
-            as_component(&wasm)
-                .map_err(|error| Error::Unsupported(format!("it is not a WASI program: {error:#}")))
-        })?;
-        interpreters.linker()?.instantiate_pre(&component).map_err(Error::engine)
-    };
     // A script could write any number of programs, so only the first is compiled off the clock.
-    let code = match command.depth {
-        0 => session.prepare(compile).await?,
-        _ => tokio::task::spawn_blocking(compile)
-            .await
-            .map_err(Error::engine)
-            .flatten()
-            .map_err(|e| Stop::Crash(e.to_string()))?,
-    };
+    let paused = (command.depth == 0).then(|| session.budget.pause());
+    let as_component =
+        |wasm: &[u8]| as_component(wasm).map_err(|error| format!("it is not a WASI program: {error:#}"));
+    let compiled =
+        session.interpreters.engines.program(&wasm, as_component, session.budget.memory_left()).await;
+    let component = compiled.map_err(|error| match error {
+        CompileError::OutOfMemory => Stop::OutOfMemory,
+        CompileError::Failed(reason) => Stop::Crash(reason),
+    })?;
+    let linker = session.interpreters.linker().map_err(|error| Stop::Crash(error.to_string()))?;
+    let code = linker.instantiate_pre(&component).map_err(|error| Stop::Crash(format!("{error:#}")))?;
+    drop((wasm, paused));
 
     let mut store = Metered(Guest::store(code.engine())?);
     Guest::start(&mut store.0, session, &command)?;

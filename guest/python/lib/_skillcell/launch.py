@@ -158,7 +158,10 @@ def _exit_code(error: BaseException) -> int:
     while trace and trace.tb_frame.f_globals is globals():
         trace = trace.tb_next
     if isinstance(error, ModuleNotFoundError) and error.name:
-        _host.missing_module(f"absent:{error.name.lstrip('_')}" if error.name in ABSENT else error.name)
+        if error.name in ABSENT:
+            _host.absent_module(error.name.lstrip("_"))
+        else:
+            _host.missing_module(error.name)
     try:
         sys.excepthook(type(error), error.with_traceback(trace), trace)
     except SystemExit as request:

@@ -11,7 +11,7 @@ from typing import Any
 
 import _host
 
-from . import PACKAGES, compat, launch
+from . import PACKAGES, ahead, compat, launch
 
 # Mapping a larger snapshot costs a run nothing.
 COMMON = """
@@ -44,8 +44,11 @@ NATIVE_START = {
 
 def warm(preload: Sequence[str]) -> str | None:
     """Returns why the snapshot must not be used, if it must not."""
-    if preload:
-        objection = _import_for_a_script(preload)
+    if preload and preload[0].startswith("_skillcell"):
+        # Our own programs are known not to mind what their imports saw.
+        importlib.import_module(preload[0])
+    elif preload:
+        objection = ahead.import_for_a_script(preload)
         if objection:
             return objection
     else:
@@ -96,60 +99,6 @@ def _exercise() -> None:
         json.loads(json.dumps({"a": [parsed.number, parsed.path.name]}, indent=2))
     parser.format_help()
     datetime.datetime.strptime("2000-01-02", "%Y-%m-%d")
-
-
-def _import_for_a_script(modules: Sequence[str]) -> str | None:
-    """Imports `modules`, watching for anything that would differ between runs."""
-    import random
-
-    consulted: set[str] = set()
-    drew_randomness = False
-    environ_type, urandom, seed = type(os.environ), os.urandom, random.Random.seed
-    lookup = environ_type.__getitem__
-    state = random.getstate()
-
-    def watched_lookup(environ: Any, name: str) -> str:
-        consulted.add(name)
-        return lookup(environ, name)
-
-    def watched_urandom(size: int) -> bytes:
-        nonlocal drew_randomness
-        drew_randomness = True
-        return urandom(size)
-
-    def watched_seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
-        seed(generator, watched_urandom(32) if a is None else a, version)
-
-    before = set(sys.modules)
-    replacements: list[tuple[object, str, object, object]] = [
-        (environ_type, "__getitem__", watched_lookup, lookup),
-        (os, "urandom", watched_urandom, urandom),
-        (random, "_urandom", watched_urandom, urandom),
-        (random.Random, "seed", watched_seed, seed),
-    ]
-    for owner, name, watched, _ in replacements:
-        setattr(owner, name, watched)
-    try:
-        for name in modules:
-            importlib.import_module(name)
-    except BaseException as error:
-        return repr(error)
-    finally:
-        for owner, name, _, original in replacements:
-            setattr(owner, name, original)
-    if drew_randomness or random.getstate() != state:
-        return "importing draws random numbers"
-
-    tops = {name for name in set(sys.modules) - before if "." not in name}
-    spellings = [quote + name.encode() + quote for name in consulted for quote in (b"'", b'"')]
-
-    def discard_if_configured(env: dict[str, str], source: bytes) -> None:
-        """The packages read these variables as they loaded, and found none of them set."""
-        if not consulted.isdisjoint(env) or any(spelling in source for spelling in spellings):
-            launch.forget(tops)
-
-    launch.at_start.append(discard_if_configured)
-    return None
 
 
 def _freeze() -> None:

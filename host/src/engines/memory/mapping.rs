@@ -126,9 +126,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut content = vec![0; 2 << 20];
         random.fill(&mut content[..1 << 20]);
-        let file = tempfile::NamedTempFile::new().unwrap();
-        Image::write(file.as_file(), &content).unwrap();
-        let mut mapping = Mapping::new(Image::open(file.path()).map(Arc::new), 8 << 20, 64 << 10).unwrap();
+        let image = Image { file: tempfile::tempfile().unwrap(), size: content.len() };
+        Image::write(&image.file, &content).unwrap();
+        let mut mapping = Mapping::new(Some(Arc::new(image)), 8 << 20, 64 << 10).unwrap();
         content.resize(3 << 20, 0);
         for _ in 0..20 {
             assert_eq!(mapping.size(), 2 << 20);

@@ -7,6 +7,7 @@ mod mapping;
 
 use crate::cache::Image;
 use mapping::Mapping;
+use rustix::process::{Resource, getrlimit};
 use std::cell::RefCell;
 use std::slice;
 use std::sync::{Arc, Mutex};
@@ -56,10 +57,15 @@ unsafe impl MemoryCreator for Allocator {
         let found = image.as_ref().and_then(|image| idle.iter().rposition(|mapping| mapping.shows(image)));
         let reused = found.map(|index| idle.remove(index));
         drop(idle);
-        let mapping = reused.map_or_else(|| Mapping::new(image.clone(), capacity, guard), Ok);
+        let reserve = || Mapping::new(image.clone(), capacity, guard);
+        let mapping = reused.map_or_else(reserve, Ok).or_else(|_| {
+            // Idle mappings hold address space, which may be what has run out.
+            self.idle.lock().unwrap().clear();
+            reserve()
+        });
         let mapping = mapping.and_then(|mapping| mapping.grow_to(minimum).map(|()| mapping));
-        let mapping = Some(mapping.map_err(|e| format!("cannot reserve memory: {e}"))?);
-        let memory = Memory(Arc::new(Lease { mapping, idle: self.idle.clone() }));
+        let mapping = Some(mapping.map_err(|cause| why_not_reserved(&cause, capacity))?);
+        let memory = Memory(Arc::new(BusyMapping { mapping, idle: self.idle.clone() }));
         if image.is_some() {
             REQUEST.with(|request| request.borrow_mut().made = Some(Memory(memory.0.clone())));
         }
@@ -67,12 +73,26 @@ unsafe impl MemoryCreator for Allocator {
     }
 }
 
-struct Lease {
+fn why_not_reserved(cause: &std::io::Error, capacity: usize) -> String {
+    match getrlimit(Resource::As).current {
+        Some(limit) => format!(
+            "cannot reserve memory: `ulimit -v` allows {} MiB of address space, and each WebAssembly \
+             instance reserves {} MiB, most of it never used; lift that limit, and bound scripts by their \
+             own memory limit",
+            limit >> 20,
+            capacity >> 20
+        ),
+        None => format!("cannot reserve memory: {cause}"),
+    }
+}
+
+/// A mapping in use. It joins the idle ones when it is dropped.
+struct BusyMapping {
     mapping: Option<Mapping>,
     idle: Arc<Mutex<Vec<Mapping>>>,
 }
 
-impl Drop for Lease {
+impl Drop for BusyMapping {
     fn drop(&mut self) {
         let Some(mapping) = self.mapping.take().and_then(Mapping::restored) else { return };
         let mut idle = self.idle.lock().unwrap();
@@ -82,7 +102,7 @@ impl Drop for Lease {
     }
 }
 
-pub(crate) struct Memory(Arc<Lease>);
+pub(crate) struct Memory(Arc<BusyMapping>);
 
 impl Memory {
     fn mapping(&self) -> &Mapping {

@@ -1,24 +1,25 @@
 //! Provides a script's Python packages, before it starts and never at its request.
 
 mod declared;
+mod index;
 mod installer;
-mod known;
+mod pip;
 mod selection;
 
 pub(super) use declared::Declared;
 pub(super) use selection::Selection;
 
 use super::Script;
-use super::needs::{ABSENT, Needs};
+use super::needs::Needs;
 use crate::Runtime;
 use crate::cache::{Pack, mark_used};
 use crate::engines::Language;
 use crate::error::{Error, IoContext, Result};
+use crate::languages::python::known;
 use crate::policy::Settings;
-use crate::sandbox::{HostPython, Interpreters, PackageSet};
+use crate::sandbox::{HostPython, Interpreters, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
 use installer::Target;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,10 +27,6 @@ const CACHE_LIMIT: u64 = 2 << 30;
 const NATIVE_CACHE_LIMIT: u64 = 8 << 30;
 /// For one run's packages, without their compiled modules.
 const MAX_SIZE: u64 = 256 << 20;
-
-pub(super) fn is_known(module: &str) -> bool {
-    known::by_module(module).is_some()
-}
 
 /// The packages of one run, and what to say if it fails.
 #[derive(Default)]
@@ -44,12 +41,11 @@ pub(super) struct Provision {
 impl Provision {
     pub(super) fn for_run(script: &Script, settings: &Settings, needs: &Needs) -> Result<Self> {
         let selection = Selection::new(settings, needs)?;
-        let mut notes = Vec::from_iter(selection.refusal.clone());
-        let pack = selection.install(script.runtime.cache(), &mut notes, |requirements| {
+        let mut notes: Vec<_> = selection.refusal.iter().chain(&needs.unread).cloned().collect();
+        let installed = selection.install(script.runtime.cache(), &mut notes, |requirements| {
             cached_pack(&script.runtime, requirements, selection.is_offline)
         })?;
-        let mut packages = PackageSet { pack, interpreter: None };
-        let preload: Vec<_> = needs.preload.iter().cloned().collect();
+        let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
         if !preload.is_empty() {
             packages.interpreter = script.runtime.interpreters().snapshot_with(&packages, &preload)?;
         }
@@ -65,7 +61,7 @@ impl Provision {
         folder: &mut Option<PathBuf>,
     ) -> Result<Self> {
         let selection = Selection::new(settings, needs)?;
-        let mut notes = Vec::from_iter(selection.refusal.clone());
+        let mut notes: Vec<_> = selection.refusal.iter().chain(&needs.unread).cloned().collect();
         let cache = script.runtime.cache();
         *folder = selection.install(script.runtime.cache(), &mut notes, |requirements| {
             let key = digest(
@@ -79,7 +75,7 @@ impl Provision {
             cache.publish_dir(&folder, |partial| {
                 announce(&script.runtime, requirements, selection.is_offline)?;
                 cache.trim("native-packages", NATIVE_CACHE_LIMIT);
-                installer::install(cache, requirements, Target::Host(&python.launcher), partial)
+                installer::install(&script.runtime, requirements, Target::Host(&python.program), partial)
             })?;
             mark_used(&folder);
             Ok(folder)
@@ -95,17 +91,20 @@ impl Provision {
     }
 
     /// Why a run may have failed. `missing` is the module that ended it, if one did.
-    pub(super) fn advice(&self, missing: Option<&str>) -> Vec<String> {
+    pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<String> {
         let needs_native = |what: &str| {
             format!("native code is needed for {what}, and cannot run in WebAssembly; use --native")
         };
         let is_installed = |top| self.packages.pack.as_ref().is_some_and(|(_, pack)| pack.get(top).is_some());
-        let advice = match missing.map(|module| (module, known::by_module(module), module.split_once('.'))) {
+        let (absent, not_found) = match missing {
+            Some(MissingModule::Absent(module)) => (Some(module), None),
+            Some(MissingModule::NotFound(module)) => (None, Some(module.as_str())),
+            None => (None, None),
+        };
+        let advice = match not_found.map(|module| (module, known::by_module(module), module.split_once('.')))
+        {
             _ if !self.native.is_empty() => Some(needs_native(&self.native.join(", "))),
             Some((_, Some(known), _)) if known.is_native => Some(needs_native(known.distribution)),
-            Some((module, ..)) if let Some(standard) = module.strip_prefix(ABSENT) => {
-                Some(needs_native(standard))
-            }
             Some((module, _, Some((top, _)))) if is_installed(top) => {
                 Some(format!("if {module} is a compiled module, it cannot load in WebAssembly; use --native"))
             }
@@ -116,20 +115,20 @@ impl Provision {
                 "{} is not in the skill, declared by it, or a well-known package; name its distribution with --with",
                 shell_word(module)
             )),
-            None => None,
+            None => absent.map(|module| needs_native(module)),
         };
         self.notes.iter().cloned().chain(advice).collect()
     }
 }
 
-fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<(String, Arc<Pack>)> {
+fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<PackageSet> {
     let cache = runtime.cache();
     let key = digest(requirements.iter().map(String::as_str).chain([Language::Python.digest()?]));
     let pack = cache.entry(&format!("packages/{key}"), Pack::open, |file| {
         announce(runtime, requirements, offline)?;
         cache.trim("packages", CACHE_LIMIT);
         let folder = cache.temporary_folder()?;
-        installer::install(cache, requirements, Target::Wasm, folder.path())?;
+        installer::install(runtime, requirements, Target::Wasm, folder.path())?;
         if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
             let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
             return Err(Error::Packages(format!(
@@ -139,9 +138,7 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
         runtime.interpreters().compile_packages(folder.path())?;
         Pack::write(file, folder.path()).doing("pack", folder.path())
     })?;
-    // The same requirements may resolve to other versions after an eviction.
-    let made = pack.file().metadata().doing("read", cache.root())?;
-    Ok((format!("{key}-{}-{}", made.mtime(), made.len()), Arc::new(pack)))
+    Ok(PackageSet::new(&key, pack))
 }
 
 fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<()> {

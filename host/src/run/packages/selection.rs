@@ -1,9 +1,9 @@
 //! Chooses which distributions a script gets.
 
 use super::declared::{Requirement, refusal};
-use super::known;
 use crate::cache::{Cache, is_older_than};
 use crate::error::{Error, Result};
+use crate::languages::python::known;
 use crate::policy::Settings;
 use crate::run::needs::Needs;
 use crate::text::digest;

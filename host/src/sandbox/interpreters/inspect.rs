@@ -2,16 +2,16 @@
 //!
 //! Inspecting runs none of the file, so its bytecode can be trusted to match it.
 
-use super::{Interpreters, Job, version};
+use super::analysis::Analysis;
+use super::{Allowance, Interpreters, Job, version};
 use crate::engines::Language;
-use crate::error::Result;
-use crate::sandbox::{Analysis, Mounts};
+use crate::error::{IoContext, Result};
 use crate::text::digest;
 use std::collections::HashMap;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
 
 const MEMORY_LIMIT: usize = 16 << 20;
 const DISK_LIMIT: u64 = 256 << 20;
@@ -27,28 +27,39 @@ pub(super) struct Recent {
     bytes: usize,
 }
 
-/// On disk: these as one line of JSON, then the bytecode.
-type Header = (Vec<String>, Vec<String>, Vec<String>, Vec<String>, Option<String>, Option<usize>);
-
 impl Interpreters {
-    /// Blocks. A file that the parser cannot get through comes back with a `problem`.
+    /// Blocks, for at most `timeout` once the engine is ready. The inner error says why the parser did
+    /// not finish. That may be only a busy machine, so it is not remembered.
     pub(crate) fn inspect(
         self: &Arc<Self>,
         language: Language,
         path: &Path,
         text: Vec<u8>,
-    ) -> Result<Arc<Source>> {
+        timeout: Duration,
+    ) -> Result<Result<Arc<Source>, String>> {
         // Of the name, only the extension can change how a file is parsed.
         let name = format!("script.{}", path.extension().unwrap_or_default().display());
         let key = digest([version(language)?.as_bytes(), name.as_bytes(), &text]);
         if let Some(source) = self.sources.lock().unwrap().by_digest.get(&key) {
-            return Ok(source.clone());
+            return Ok(Ok(source.clone()));
         }
-        let stored = self.engines.cache.root().join("sources").join(&key);
-        let analysis = match load(&stored) {
-            Some(analysis) => analysis,
-            None => self.analyse(language, &name, &text, &stored)?,
-        };
+        let entry = format!("sources/{key}");
+        let analysis =
+            match self.engines.cache.find(&entry).and_then(|file| Analysis::from_bytes(file.bytes()?)) {
+                Some(analysis) => analysis,
+                None => {
+                    let interpreter = self.get(language)?;
+                    let analysis =
+                        match Job::new(self, Allowance::within(timeout))?.inspect(&interpreter, &name, &text)
+                        {
+                            Ok(analysis) => analysis.into(),
+                            Err(error) => return Ok(Err(error.to_string())),
+                        };
+                    // Without it the next process is only slower.
+                    drop(self.store(&entry, &analysis));
+                    analysis
+                }
+            };
 
         let source = Arc::new(Source { text, analysis });
         let mut recent = self.sources.lock().unwrap();
@@ -57,65 +68,43 @@ impl Interpreters {
         }
         recent.bytes += 256 + source.text.len() + source.analysis.bytecode.as_ref().map_or(0, Vec::len);
         recent.by_digest.insert(key, source.clone());
-        Ok(source)
+        Ok(Ok(source))
     }
 
-    fn analyse(
-        self: &Arc<Self>,
-        language: Language,
-        name: &str,
-        text: &[u8],
-        stored: &Path,
-    ) -> Result<Analysis> {
-        let interpreter = self.get(language)?;
-        let mut mounts = Mounts::default();
-        self.mount_python(&mut mounts, &Default::default());
-        match Job::within(self, mounts, Duration::from_secs(20))?.inspect(&interpreter, name, text) {
-            Ok(analysis) => {
-                // Without it the next process is only slower.
-                drop(self.store(stored, &analysis));
-                Ok(analysis)
-            }
-            Err(error) => Ok(from_parts(Header::default(), None, Some(error.to_string()))),
-        }
-    }
-
-    fn store(&self, path: &Path, analysis: &Analysis) -> io::Result<()> {
-        let Analysis { imports, lazy_imports, programs, urls, problem, bytecode } = analysis;
-        let mut bytes = serde_json::to_vec(&(
-            imports,
-            lazy_imports,
-            programs,
-            urls,
-            problem,
-            bytecode.as_ref().map(Vec::len),
-        ))?;
-        bytes.push(b'\n');
-        bytes.extend(bytecode.iter().flatten());
+    fn store(&self, entry: &str, analysis: &Analysis) -> Result<()> {
         let cache = &self.engines.cache;
-        let mut file = tempfile::NamedTempFile::new_in(cache.folder("sources").map_err(io::Error::other)?)?;
-        io::Write::write_all(&mut file, &bytes)?;
-        file.persist(path)?;
+        let mut draft = cache.draft()?;
+        let bytes = analysis.to_bytes().map_err(Into::into);
+        bytes.and_then(|bytes| draft.file().write_all(&bytes)).doing("write", entry)?;
         // Trimming lists the whole folder, so one write in 256 does it.
-        if path.as_os_str().as_encoded_bytes().ends_with(b"00") {
+        if entry.ends_with("00") {
             cache.trim("sources", DISK_LIMIT);
         }
-        Ok(())
+        cache.publish(entry, draft)
     }
 }
 
-fn load(path: &Path) -> Option<Analysis> {
-    let mut bytes = fs::read(path).ok()?;
-    let bytecode = bytes.split_off(bytes.iter().position(|&byte| byte == b'\n')? + 1);
-    let mut header: Header = serde_json::from_slice(&bytes).ok()?;
-    let (problem, length) = (header.4.take(), header.5);
-    (length.unwrap_or(0) == bytecode.len()).then(|| from_parts(header, length.map(|_| bytecode), problem))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn from_parts(
-    (imports, lazy_imports, programs, urls, ..): Header,
-    bytecode: Option<Vec<u8>>,
-    problem: Option<String>,
-) -> Analysis {
-    Analysis { imports, lazy_imports, programs, urls, problem, bytecode }
+    #[test]
+    fn an_inspection_that_timed_out_is_done_again() {
+        let cache = tempfile::tempdir().unwrap();
+        let runtime = crate::Runtime::builder()
+            .cache_dir(cache.path().join("own"))
+            .on_progress(|_| ())
+            .build()
+            .unwrap();
+        let text = "pandoc a b\n".repeat(20_000);
+        let inspect = |timeout| {
+            runtime
+                .interpreters()
+                .inspect(Language::Shell, "a.sh".as_ref(), text.clone().into(), timeout)
+                .unwrap()
+        };
+        assert!(inspect(Duration::from_nanos(1)).is_err());
+        assert_eq!(inspect(Duration::from_mins(1)).unwrap().analysis.programs, ["pandoc"]);
+        assert!(inspect(Duration::from_nanos(1)).is_ok(), "what succeeded is remembered");
+    }
 }

@@ -1,58 +1,116 @@
 //! Calls an engine for the host's own purposes, with no user's files, network or environment.
 
-use super::{Interpreter, Interpreters};
+use super::watch::ClockWatch;
+use super::{Interpreter, Interpreters, PackageSet};
 use crate::cache::Image;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
-use crate::sandbox::bindings::Invocation;
+use crate::sandbox::bindings::{Analysis, Invocation};
 use crate::sandbox::instance::{Guest, Instance};
 use crate::sandbox::session::MAX_DEPTH;
 use crate::sandbox::{
-    Analysis, Budget, Command, Denials, Files, Input, Mounts, Network, Output, Session, Stdio, Stop, block_on,
+    Budget, Command, Denials, Files, Input, Mounts, Network, Output, Program, Relay, Session, Stdio, Stop,
+    Toolbox, block_on,
 };
 use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) struct Job {
+/// What a job may use, besides Python's library.
+#[derive(Default)]
+pub(crate) struct Allowance {
+    /// Only its limits count.
+    pub settings: Settings,
+    pub mounts: Mounts,
+    pub packages: PackageSet,
+    pub toolbox: Toolbox,
+    /// Without one, there is no network.
+    pub relay: Option<Arc<dyn Relay>>,
+}
+
+impl Allowance {
+    /// For our own code, which may be slow on a slow machine and must still finish.
+    pub(super) fn patient() -> Self {
+        Self::within(Duration::from_mins(30))
+    }
+
+    pub(crate) fn within(timeout: Duration) -> Self {
+        let mut allowance = Self::default();
+        allowance.settings.timeout = Some(timeout);
+        allowance
+    }
+}
+
+pub(crate) struct Job {
     session: Arc<Session>,
     command: Command,
 }
 
 impl Job {
-    /// For our own code, which may be slow on a slow machine and must still finish.
-    pub(super) fn new(interpreters: &Arc<Interpreters>, mounts: Mounts) -> Result<Self> {
-        Self::within(interpreters, mounts, Duration::from_secs(30 * 60))
-    }
-
-    pub(super) fn within(
-        interpreters: &Arc<Interpreters>,
-        mounts: Mounts,
-        timeout: Duration,
-    ) -> Result<Self> {
-        let mut settings = Settings::default();
-        settings.timeout = Some(timeout);
+    pub(crate) fn new(interpreters: &Arc<Interpreters>, allowance: Allowance) -> Result<Self> {
+        let Allowance { settings, mut mounts, packages, toolbox, relay } = allowance;
+        interpreters.mount_python(&mut mounts, &packages);
         let (budget, denials) = (Arc::new(Budget::new(settings.limits())), Arc::new(Denials::default()));
         let files = Files::new(mounts, Default::default(), budget.clone(), denials.clone(), 64);
-        let network = Network::new(&settings, denials.clone())?;
-        let session = Arc::new(Session::new(interpreters.clone(), settings, budget, denials, files, network));
-        let log = Output::capture(8 << 10);
+        let network = Network::new(&settings, denials.clone())?.through(relay);
+        let session = Session::new(interpreters.clone(), settings, budget, denials, files, network);
+        let session = Arc::new(Session { packages, toolbox, ..session });
+        let log = Output::capture(64 << 10);
         let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
         // At the greatest depth, no child can be started.
         let command = Command { argv: Vec::new(), env: Vec::new(), cwd: "/".into(), stdio, depth: MAX_DEPTH };
         Ok(Self { session, command })
     }
 
+    /// Runs a command line, as a script's would be, and returns its exit code.
+    pub(crate) fn execute(
+        &self,
+        program: Program,
+        argv: Vec<String>,
+        env: Vec<(String, String)>,
+    ) -> Result<i32, Stop> {
+        let running = self.session.run_to_deadline(program, Command { argv, env, ..self.command.clone() });
+        block_on(running).map_err(|error| Stop::Crash(error.to_string()))?
+    }
+
+    /// What it has printed since the last call.
+    pub(crate) fn take_log(&self) -> String {
+        self.command.stdio.stdout.take().text().into()
+    }
+
     /// Warms an instance up and writes its memory to `file`.
     pub(super) fn snapshot(&self, from: &Interpreter, preload: &[String], file: &File) -> Result<()> {
+        self.warm(from, preload, file, |_| ())
+    }
+
+    /// The same for code that is not ours. It fails if the code saw anything that a run would see otherwise.
+    pub(super) fn repeatable_snapshot(
+        &self,
+        from: &Interpreter,
+        preload: &[String],
+        file: &File,
+    ) -> Result<()> {
+        let watch = ClockWatch::default();
+        self.warm(from, preload, file, |guest| watch.install(guest))?;
+        let has_seen_more = !self.session.denials.take().is_empty() || !self.take_log().is_empty();
+        if watch.was_read() || has_seen_more {
+            return Err(Error::engine("importing read the clock, printed, or was refused something"));
+        }
+        Ok(())
+    }
+
+    fn warm(
+        &self,
+        from: &Interpreter,
+        preload: &[String],
+        file: &File,
+        adjust: impl FnOnce(&mut Guest),
+    ) -> Result<()> {
         let (instance, warmed) = self.call(from, async |Instance { store, exports, .. }| {
+            adjust(store.0.data_mut());
             exports.call_warm(&mut store.0, preload).await
         })?;
         warmed.map_err(|reason| self.failure(reason))?;
-        // A later run could not repeat these.
-        if !self.command.stdio.stdout.take().bytes.is_empty() || !self.session.denials.take().is_empty() {
-            return Err(Error::engine("warming up had side effects"));
-        }
         // SAFETY: the call has returned, and the instance is never called again.
         Image::write(file, unsafe { instance.memory.contents() }).doing("write", "a snapshot")
     }
@@ -91,6 +149,6 @@ impl Job {
     }
 
     fn failure(&self, reason: impl std::fmt::Display) -> Error {
-        Error::engine(format!("{reason}\n{}", self.command.stdio.stdout.take().text()).trim_end())
+        Error::engine(format!("{reason}\n{}", self.take_log()).trim_end())
     }
 }

@@ -1,19 +1,22 @@
 //! Engines made ready to run: compiled, linked, warmed up and saved as a memory image.
 
+mod analysis;
 mod inspect;
 mod job;
 mod python;
+mod watch;
 
+pub(crate) use analysis::{Dependency, Origin, Timing};
 pub(crate) use inspect::Source;
+pub(crate) use job::{Allowance, Job};
 pub(crate) use python::PackageSet;
 
 use super::bindings::EnginePre;
 use super::instance::{Guest, Instance};
-use super::{Mounts, Stop, imports};
+use super::{Stop, imports};
 use crate::cache::{Image, Pack};
 use crate::engines::{Engines, Language, PYTHON_LIBRARY};
 use crate::error::{Error, Result};
-use job::Job;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use wasmtime::component::Linker;
@@ -65,14 +68,12 @@ impl Interpreters {
             self.linker()?.instantiate_pre(&component).and_then(EnginePre::new).map_err(Error::engine)?;
         let cold =
             || Ok(Interpreter { code: code.clone(), image: self.engines.initial_memory(language)?.into() });
-        let mut mounts = Mounts::default();
         if language == Language::Python {
             let library = self.prepare_python_library(cold)?;
             self.python_library.get_or_init(|| library.into());
-            self.mount_python(&mut mounts, &PackageSet::default());
         }
         let image = self.engines.cache.entry(&snapshot_name(language)?, Image::open, |file| {
-            Job::new(self, mounts)?.snapshot(&cold()?, &[], file)
+            Job::new(self, Allowance::patient())?.snapshot(&cold()?, &[], file)
         })?;
         let interpreter = Arc::new(Interpreter { code, image: image.into() });
         Ok(self.ready[language as usize].get_or_init(|| interpreter).clone())

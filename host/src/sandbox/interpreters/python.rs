@@ -1,11 +1,12 @@
 //! What only Python needs: its library, compiled packages, and snapshots that hold imports.
 
-use super::{Interpreter, Interpreters, Job, version};
+use super::{Allowance, Interpreter, Interpreters, Job, version};
 use crate::cache::{Image, Pack};
 use crate::engines::{Language, PYTHON_LIBRARY};
 use crate::error::{Error, IoContext, Result};
 use crate::sandbox::{Access, Mounts};
 use crate::text::digest;
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 use std::thread;
@@ -22,10 +23,17 @@ const SNAPSHOTS_OPEN: usize = 32;
 /// The third-party packages of one run.
 #[derive(Clone, Default)]
 pub(crate) struct PackageSet {
-    /// With the name that it is cached under.
+    /// With a name that identifies its content.
     pub pack: Option<(String, Arc<Pack>)>,
     /// A snapshot that has the script's imports loaded.
     pub interpreter: Option<Arc<Interpreter>>,
+}
+
+impl PackageSet {
+    /// `name` is what `pack` is cached under. After an eviction it may stand for other versions.
+    pub(crate) fn new(name: &str, pack: Pack) -> Self {
+        Self { pack: Some((format!("{name}-{}", pack.edition()), pack.into())), interpreter: None }
+    }
 }
 
 impl Interpreters {
@@ -62,10 +70,9 @@ impl Interpreters {
     fn compile_folder(self: &Arc<Self>, python: &Interpreter, folder: &Path, home: &str) -> Result<()> {
         let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
         let work = |worker: usize| {
-            let mut mounts = Mounts::default();
+            let mut allowance = Allowance::patient();
             let at = if home == LIBRARY { LIBRARY } else { TO_COMPILE };
-            self.mount_python(&mut mounts, &PackageSet::default());
-            mounts.grant_at(folder, at.as_ref(), Access::Scratch).doing("open", folder)?;
+            allowance.mounts.grant_at(folder, at.as_ref(), Access::Scratch).doing("open", folder)?;
             let argv = [
                 "python3",
                 "-m",
@@ -75,7 +82,7 @@ impl Interpreters {
                 &worker.to_string(),
                 &workers.to_string(),
             ];
-            Job::new(self, mounts)?.run(python, argv.map(Into::into).into())
+            Job::new(self, allowance)?.run(python, argv.map(Into::into).into())
         };
         thread::scope(|scope| {
             let threads: Vec<_> = (0..workers).map(|worker| scope.spawn(move || work(worker))).collect();
@@ -98,7 +105,7 @@ impl Interpreters {
         if let Some(interpreter) = self.snapshots.lock().unwrap().get(&name) {
             return Ok(Some(interpreter.clone()));
         }
-        let Some(image) = Image::open(&self.engines.cache.root().join(&name)) else { return Ok(None) };
+        let Some(image) = self.engines.cache.find(&name).and_then(Image::open) else { return Ok(None) };
         let base = self.get(Language::Python)?;
         // An empty image records that importing ahead did not work.
         let interpreter = match image.size {
@@ -122,9 +129,7 @@ impl Interpreters {
         };
         let marker = self.engines.cache.root().join(name).with_extension("wanted");
         let mut worker = self.background.lock().unwrap();
-        if std::fs::File::create_new(marker).is_err()
-            && worker.as_ref().is_none_or(thread::JoinHandle::is_finished)
-        {
+        if File::create_new(marker).is_err() && worker.as_ref().is_none_or(thread::JoinHandle::is_finished) {
             let (this, packages, modules) = (self.clone(), packages.clone(), modules.to_vec());
             *worker = Some(thread::spawn(move || drop(this.make_snapshot_with(&packages, &modules))));
         }
@@ -138,20 +143,42 @@ impl Interpreters {
     }
 
     fn make_snapshot_with(self: &Arc<Self>, packages: &PackageSet, modules: &[String]) -> Result<()> {
+        let allowance = Allowance::within(Duration::from_secs(20));
+        let made = self.cached_snapshot(packages, modules, allowance, |job, base, file| {
+            job.repeatable_snapshot(base, modules, file).or_else(|error| {
+                tracing::debug!("{modules:?} are not imported ahead: {error}");
+                file.set_len(0).doing("write", "a snapshot")
+            })
+        });
+        made.map(drop)
+    }
+
+    /// Python with a program of our own imported from `packages`. Blocks while that is first done.
+    pub(crate) fn snapshot_of_ours(
+        self: &Arc<Self>,
+        packages: &PackageSet,
+        module: &str,
+    ) -> Result<Arc<Interpreter>> {
+        let modules = [module.to_owned()];
+        self.cached_snapshot(packages, &modules, Allowance::patient(), |job, base, file| {
+            job.snapshot(base, &modules, file)
+        })
+    }
+
+    fn cached_snapshot(
+        self: &Arc<Self>,
+        packages: &PackageSet,
+        modules: &[String],
+        allowance: Allowance,
+        make: impl FnOnce(Job, &Interpreter, &File) -> Result<()>,
+    ) -> Result<Arc<Interpreter>> {
         let base = self.get(Language::Python)?;
         let cache = &self.engines.cache;
-        cache.entry(&snapshot_name(packages, modules)?, Image::open, |file| {
+        let image = cache.entry(&snapshot_name(packages, modules)?, Image::open, |file| {
             cache.trim("snapshots", SNAPSHOTS_ON_DISK);
-            let mut mounts = Mounts::default();
-            self.mount_python(&mut mounts, packages);
-            Job::within(self, mounts, Duration::from_secs(20))?.snapshot(&base, modules, file).or_else(
-                |error| {
-                    tracing::debug!("{modules:?} are not imported ahead: {error}");
-                    file.set_len(0).and_then(|()| Image::write(file, &[])).doing("write", "a snapshot")
-                },
-            )
+            make(Job::new(self, Allowance { packages: packages.clone(), ..allowance })?, &base, file)
         })?;
-        Ok(())
+        Ok(Arc::new(Interpreter { code: base.code.clone(), image: image.into() }))
     }
 }
 

@@ -51,8 +51,6 @@ fn on_path(program: &str) -> Option<PathBuf> {
 /// environment's link.
 pub(crate) struct HostPython {
     pub program: HostProgram,
-    /// As it is found on `PATH`, where it has pip.
-    pub launcher: PathBuf,
 }
 
 impl HostPython {
@@ -65,7 +63,7 @@ impl HostPython {
         let key = digest([launcher.as_os_str().as_encoded_bytes(), modified.as_bytes(), pinned.as_bytes()]);
         let program = cache.entry(
             &format!("native-packages/python-{key}"),
-            |path| HostProgram::find(fs::read_to_string(path).ok()?.strip_suffix('\n')?),
+            |answer| HostProgram::find(str::from_utf8(&answer.bytes()?).ok()?.strip_suffix('\n')?),
             |file| {
                 let mut python = Command::new(&launcher);
                 python.args(["-I", "-c", "import sys; print(sys._base_executable)"]).current_dir("/");
@@ -76,6 +74,6 @@ impl HostPython {
                 file.write_all(&answer.stdout).doing("write", cache.root())
             },
         )?;
-        Ok(Self { program: HostProgram { name: "python3".into(), ..program }, launcher })
+        Ok(Self { program: HostProgram { name: "python3".into(), ..program } })
     }
 }

@@ -47,6 +47,9 @@ impl Network {
     }
 
     async fn exchange(&self, request: Request, timeout: Duration) -> Result<Reply, HttpError> {
+        if let Some(relay) = self.relay.as_ref().filter(|_| request.method == "GET") {
+            return reply(relay.get(&request.url, &request.headers).await.map_err(failed)?, None, timeout);
+        }
         let url = Url::parse(&request.url).map_err(failed)?;
         let target = HostGrant::target(&url).filter(|_| matches!(url.scheme(), "http" | "https"));
         let (host, port) = target.ok_or_else(|| failed("only http and https URLs can be fetched"))?;
@@ -186,8 +189,6 @@ fn failed(cause: impl ToString) -> HttpError {
     HttpError::Failed(cause.to_string())
 }
 
-/// reqwest's own message only says that sending failed; the reason is at the end of the chain.
 fn transport(error: reqwest::Error) -> HttpError {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    failed(causes.last().map(ToString::to_string).unwrap_or_default())
+    failed(crate::text::root_cause(&error))
 }

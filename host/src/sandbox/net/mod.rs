@@ -24,7 +24,14 @@ const MAX_REQUESTS: u64 = 10_000;
 /// Request and response bodies together.
 const MAX_BYTES: u64 = 4 << 30;
 
+/// Answers the requests of a job of ours, such as the installer, in place of any grant.
+#[async_trait::async_trait]
+pub(crate) trait Relay: Send + Sync {
+    async fn get(&self, url: &str, headers: &[(String, Vec<u8>)]) -> Result<reqwest::Response, String>;
+}
+
 pub(crate) struct Network {
+    relay: Option<Arc<dyn Relay>>,
     grants: Vec<HostGrant>,
     credentials: Vec<Credential>,
     denials: Arc<Denials>,
@@ -50,6 +57,7 @@ impl Network {
         }
         let (resolved, clients, requests, bytes) = Default::default();
         Ok(Self {
+            relay: None,
             grants: settings.allow_net.clone(),
             credentials,
             denials,
@@ -58,6 +66,10 @@ impl Network {
             requests,
             bytes,
         })
+    }
+
+    pub(crate) fn through(self, relay: Option<Arc<dyn Relay>>) -> Self {
+        Self { relay, ..self }
     }
 
     /// The environment variables that stand for secrets.

@@ -3,8 +3,13 @@
 mod cache;
 mod check;
 mod command;
+#[cfg(target_os = "linux")]
+mod compiling;
+mod index;
+mod installer;
 mod packages;
 mod python;
+mod snapshots;
 
 use crate::support::{Folder, block_on, runtime};
 use skillcell::{Policy, Report, Script};

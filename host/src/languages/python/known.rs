@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-pub(super) struct Known {
+pub(crate) struct Known {
     module: &'static str,
     pub distribution: &'static str,
     pub is_native: bool,
@@ -20,16 +20,16 @@ static TABLE: LazyLock<Vec<Known>> = LazyLock::new(|| {
 });
 
 /// The distribution that provides a dotted module name.
-pub(super) fn by_module(name: &str) -> Option<&'static Known> {
+pub(crate) fn by_module(name: &str) -> Option<&'static Known> {
     TABLE.iter().find(|known| {
         name.strip_prefix(known.module).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     })
 }
 
-pub(super) fn is_native(distribution: &str) -> bool {
+pub(crate) fn is_native(distribution: &str) -> bool {
     TABLE.iter().any(|known| known.distribution == distribution && known.is_native)
 }
 
-pub(super) fn is_distribution(name: &str) -> bool {
+pub(crate) fn is_distribution(name: &str) -> bool {
     TABLE.iter().any(|known| known.distribution == name)
 }

@@ -1,0 +1,232 @@
+//! Finds out what a script needs without running it, following it into the files that it loads.
+
+mod order;
+mod tree;
+
+use super::entry::Entry;
+use super::{Script, packages};
+use crate::error::{IoContext, Result};
+use crate::languages::{Found, Language, Lookup, Tree, python};
+use crate::policy::Settings;
+use crate::sandbox::{Dependency, Kind, Origin, Program, Source, Timing};
+use order::Step;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tree::GuardedTree;
+
+/// Larger files still run; they are only not looked into.
+const MAX_SOURCE: usize = 4 << 20;
+/// Past any of these, the search stops with what it has found.
+const MAX_SOURCES: usize = 200;
+const MAX_BYTES: usize = 16 << 20;
+const MAX_TIME: Duration = Duration::from_secs(30);
+const MAX_TIME_FOR_A_FILE: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub(super) struct Needs {
+    pub sources: Vec<Arc<Source>>,
+    /// Python modules from outside the skill and the standard library, by dotted name, that are
+    /// loaded when the script starts.
+    pub imports: BTreeSet<String>,
+    /// Those that it may load later, or can do without.
+    pub lazy_imports: BTreeSet<String>,
+    /// What a Python script loads at its start that the base snapshot lacks, in its own order.
+    pub preload: Vec<String>,
+    /// Standard modules that it loads at its start and that WebAssembly lacks.
+    pub absent: BTreeSet<String>,
+    /// npm packages that the skill does not bundle.
+    pub node_packages: BTreeSet<String>,
+    pub programs: BTreeSet<String>,
+    pub urls: BTreeSet<String>,
+    pub problem: Option<String>,
+    /// Why a file could not be looked into this time, so that the rest may be incomplete.
+    pub unread: Option<String>,
+    /// What the skill declares; read only if some Python is involved.
+    pub declared: packages::Declared,
+}
+
+struct Finder<'a> {
+    script: &'a Script,
+    tree: GuardedTree<'a>,
+    seen: HashSet<PathBuf>,
+    /// A file, and whether it is loaded as soon as the script starts.
+    pending: Vec<(PathBuf, bool)>,
+    has_changed_search_path: bool,
+    steps: HashMap<PathBuf, Vec<Step>>,
+    needs: Needs,
+}
+
+impl Needs {
+    pub(super) fn of(script: &Script, settings: &Settings) -> Result<(Entry, Self)> {
+        let outside = script.workspace.as_ref().filter(|_| !script.path.starts_with(&script.skill.dir));
+        let root = outside.map_or(script.skill.dir.as_path(), |workspace| workspace.path());
+        let tree = GuardedTree::new(root, &script.skill.dir)?;
+        let text = tree.files.read(&script.path, MAX_SOURCE + 1);
+        let text = text.map_err(io::Error::from).doing("read", &script.path)?;
+        let entry = Entry::of(&script.path, &text, settings)?;
+        let mut finder = Finder {
+            script,
+            tree,
+            seen: HashSet::from([script.path.clone()]),
+            pending: Vec::new(),
+            has_changed_search_path: false,
+            steps: HashMap::new(),
+            needs: Self::default(),
+        };
+        if let Program::Engine(language) = entry.program
+            && (settings.native != Some(true) || language != Language::JavaScript)
+        {
+            finder.inspect(language, &script.path, text, true)?;
+            finder.follow()?;
+            if language == Language::Python {
+                finder.needs.preload = order::preload(&script.path, finder.steps);
+            }
+        }
+        Ok((entry, finder.needs))
+    }
+
+    fn add_package(&mut self, language: Language, name: &str, eager: bool) {
+        let list = match (language, eager) {
+            (Language::Python, true) => &mut self.imports,
+            (Language::Python, false) => &mut self.lazy_imports,
+            (Language::JavaScript, true) => &mut self.node_packages,
+            _ => return,
+        };
+        list.insert(name.into());
+    }
+}
+
+impl Finder<'_> {
+    fn follow(&mut self) -> Result<()> {
+        let (started, mut bytes) = (Instant::now(), 0);
+        // What is loaded at the start goes first, so that it is not mistaken for optional.
+        while let Some(next) =
+            self.pending.iter().position(|&(_, eager)| eager).or(self.pending.len().checked_sub(1))
+        {
+            let (path, eager) = self.pending.swap_remove(next);
+            if self.needs.sources.len() >= MAX_SOURCES || bytes > MAX_BYTES || started.elapsed() > MAX_TIME {
+                break;
+            }
+            if !self.seen.insert(path.clone()) {
+                continue;
+            }
+            let Ok(text) = self.tree.files.read(&path, MAX_SOURCE + 1) else { continue };
+            bytes += text.len();
+            if let Ok(Entry { program: Program::Engine(language), .. }) =
+                Entry::of(&path, &text, &Settings::default())
+                && language.digest().is_ok()
+            {
+                self.inspect(language, &path, text, eager)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn inspect(&mut self, language: Language, path: &Path, text: Vec<u8>, eager: bool) -> Result<()> {
+        // What a file does is taken for an effect until it has been read.
+        self.steps.insert(path.into(), vec![Step::Effect]);
+        if text.len() > MAX_SOURCE {
+            return Ok(());
+        }
+        let name = path.file_name().unwrap_or_default().display();
+        let source =
+            match self.script.runtime.interpreters().inspect(language, path, text, MAX_TIME_FOR_A_FILE)? {
+                Ok(source) => source,
+                Err(reason) => {
+                    let unread =
+                        format!("{name} could not be looked into, so its packages are unknown: {reason}");
+                    self.needs.problem.get_or_insert_with(|| unread.clone());
+                    self.needs.unread.get_or_insert(unread);
+                    return Ok(());
+                }
+            };
+        let analysis = &source.analysis;
+        self.has_changed_search_path |= language.changes_search_path(&source.text);
+        let (before, after) = analysis
+            .imports
+            .split_at(analysis.first_effect.unwrap_or(usize::MAX).min(analysis.imports.len()));
+        let mut steps: Vec<_> =
+            before.iter().flat_map(|import| self.import(language, path, import, eager)).collect();
+        steps.extend(analysis.first_effect.map(|_| Step::Effect));
+        steps.extend(after.iter().flat_map(|import| self.import(language, path, import, eager)));
+        self.steps.insert(path.into(), steps);
+        if analysis.starts_programs {
+            self.programs(path, &source);
+        }
+        let needs = &mut self.needs;
+        if language == Language::Python || !needs.lazy_imports.is_empty() {
+            let has_imports = !(needs.imports.is_empty() && needs.lazy_imports.is_empty());
+            let in_skill = self.script.skill.dir.join(path.strip_prefix(self.tree.root).unwrap_or(path));
+            // Package names reach the index, so only the skill's own text may choose them: a
+            // script that was written during a run could spell out data with them.
+            let is_the_skills = in_skill == path
+                || self.tree.files.read(&in_skill, MAX_SOURCE).is_ok_and(|text| text == source.text);
+            needs.declared.read(
+                &self.tree.files,
+                &self.script.skill.dir,
+                &in_skill,
+                is_the_skills.then_some(&source.text),
+                has_imports,
+            );
+        }
+        needs.urls.extend(analysis.urls.iter().cloned());
+        if eager && needs.problem.is_none() {
+            needs.problem = analysis.problem.as_ref().map(|problem| format!("{name}: {problem}"));
+        }
+        needs.sources.push(source);
+        Ok(())
+    }
+
+    /// Notes what one import needs. `eager` says whether the importing file is loaded at the start.
+    fn import(&mut self, language: Language, importer: &Path, import: &Dependency, eager: bool) -> Vec<Step> {
+        let (name, eager) = (import.name.clone(), eager && import.timing == Timing::AtStart);
+        let mut steps = Vec::new();
+        let mut files = Vec::new();
+        match &import.origin {
+            Origin::Standard => steps.push(Step::Standard(name)),
+            Origin::Absent => self.needs.absent.extend(eager.then_some(name)),
+            Origin::File(paths) => {
+                files.extend(
+                    paths.iter().find_map(|path| self.tree.find(&importer.with_file_name(path), Kind::File)),
+                );
+            }
+            Origin::Search(sought) => {
+                let Self { tree, script, has_changed_search_path, .. } = &*self;
+                let has_changed_search_path = *has_changed_search_path;
+                let lookup =
+                    Lookup { tree, root: tree.root, script: &script.path, importer, has_changed_search_path };
+                match language.search(&lookup, sought) {
+                    Found::InSkill(found) => files = found,
+                    Found::Outside => {
+                        self.needs.add_package(language, sought, eager);
+                        steps.push(Step::Package(name));
+                    }
+                }
+            }
+        }
+        self.pending.extend(files.iter().map(|file| (file.clone(), eager)));
+        steps.extend(files.into_iter().map(Step::File));
+        if import.timing == Timing::Later { Vec::new() } else { steps }
+    }
+
+    /// A script that starts programs may start the skill's other scripts, or Python on inline
+    /// code. Their packages must be there before it begins, so any mention counts.
+    fn programs(&mut self, path: &Path, source: &Source) {
+        let text = String::from_utf8_lossy(&source.text);
+        let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
+        let words: Vec<&str> = text.split(|c| !is_word(c)).filter(|word| !word.is_empty()).collect();
+        self.needs.lazy_imports.extend(python::inline_imports(&words).map(Into::into));
+        let scripts: HashSet<&str> = words.into_iter().filter(|word| Language::is_mention(word)).collect();
+        if scripts.iter().any(|name| !path.ends_with(name)) {
+            let is_mentioned = |file: &&PathBuf| {
+                file.file_name().and_then(|name| name.to_str()).is_some_and(|name| scripts.contains(name))
+            };
+            self.pending
+                .extend(self.tree.all_files().iter().filter(is_mentioned).map(|file| (file.clone(), false)));
+        }
+        self.needs.programs.extend(source.analysis.programs.iter().cloned());
+    }
+}

@@ -1,0 +1,133 @@
+"""Runs pip inside the sandbox, for `installer.rs`. The one argument is a request in JSON.
+
+pip's version is pinned, so its internals can be changed here. Importing this module imports all that
+an install needs, which lets a snapshot hold it.
+"""
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+import urllib.parse
+from types import ModuleType
+from typing import Any
+
+IN_WEBASSEMBLY = sys.platform == "wasi"
+
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.exit("installing for a native run needs python3 to be 3.10 or later")
+if IN_WEBASSEMBLY:
+    # pip imports it for its cache and its progress bars, which are both switched off here.
+    vars(sys.modules.setdefault("mmap", ModuleType("mmap")))["mmap"] = None
+
+
+def _pip(name: str) -> Any:
+    return importlib.import_module(f"pip.{name}")
+
+
+collector = _pip("_internal.index.collector")
+factory = _pip("_internal.resolution.resolvelib.factory")
+session = _pip("_internal.network.session")
+urllib3 = _pip("_vendor.urllib3")
+InstallationError = _pip("_internal.exceptions").InstallationError
+Tag = _pip("_vendor.packaging.tags").Tag
+for _name in """
+    cli.autocompletion cli.main cli.main_parser commands.install metadata.importlib operations.install.wheel
+    resolution.resolvelib.resolver utils.entrypoints
+    """.split():
+    _pip(f"_internal.{_name}")
+importlib.import_module("importlib.metadata._adapters")
+
+
+def main() -> None:
+    request = json.loads(sys.argv[1])
+    os.environ["PIP_CONFIG_FILE"] = os.devnull
+    tempfile.tempdir = request["downloads"]
+    _send_requests_to_the_host()
+    _refuse_direct_references()
+    _never_skip_an_index(request["first_match"])
+    if IN_WEBASSEMBLY:
+        _accept_wheels_for_other_platforms()
+
+    options = """
+        install --quiet --no-input --no-cache-dir --disable-pip-version-check --root-user-action=ignore
+        --use-deprecated=legacy-certs --retries=3 --timeout=600 --only-binary=:all:
+        """.split()
+    indexes = request["indexes"]
+    options += [f"--index-url={indexes[0]}"] if indexes else ["--no-index"]
+    options += [f"--extra-index-url={url}" for url in indexes[1:]]
+    options += [f"--find-links={url}" for url in request["find_links"]]
+    # The host compiles them afterwards, on every core.
+    options += ["--no-compile"] if IN_WEBASSEMBLY else []
+    sys.exit(_pip("_internal.cli.main").main([*options, "--target", request["target"], "--", *request["requirements"]]))
+
+
+def _send_requests_to_the_host() -> None:
+    """Each goes, in plain HTTP, as to a proxy. The host makes the real connection and checks it."""
+    if IN_WEBASSEMBLY:
+        importlib.import_module("_skillcell.compat.connection").patch_urllib3(urllib3.util.connection)
+    proxy = urllib.parse.urlsplit(os.environ.get("http_proxy", "http://localhost:80"))
+    pool = urllib3.HTTPConnectionPool(proxy.hostname, proxy.port)
+    adapter = _pip("_vendor.requests.adapters").HTTPAdapter
+    adapter.get_connection_with_tls_context = lambda *args, **options: pool
+    adapter.request_url = lambda self, request, proxies: _pip("_vendor.requests.utils").urldefragauth(request.url)
+    adapter.cert_verify = lambda *args, **options: None
+    session.PipSession.is_secure_origin = lambda self, location: True
+    # The usual one starts programs to learn their versions.
+    session.user_agent = lambda: f"pip/{sys.modules['pip'].__version__}"
+
+
+def _refuse_direct_references() -> None:
+    """pip would fetch `name @ URL` from anywhere, and run its build backend whatever `--only-binary` says."""
+    from_index = factory.Factory._make_requirements_from_install_req
+
+    def checked(self: Any, requirement: Any, requested_extras: Any) -> Any:
+        if requirement.link and requirement.match_markers(requested_extras):
+            parent = getattr(requirement.comes_from, "name", "a package")
+            raise InstallationError(f"{parent} asks for {requirement.name} by URL, and only the index is used")
+        return from_index(self, requirement, requested_extras)
+
+    factory.Factory._make_requirements_from_install_req = checked
+
+
+def _never_skip_an_index(first_match: bool) -> None:
+    """pip passes over an index that fails, and would then take a private name from a public index."""
+    # Storage services answer 403 for a name that they lack. Where indexes are merged, that order is not relied on.
+    unknown_name = (404,) if first_match else (403, 404)
+
+    def fail(link: Any, reason: Any, meth: Any = None) -> None:
+        status = getattr(getattr(reason, "response", None), "status_code", None)
+        if status not in unknown_name:
+            advice = "; check the user and password in pip's or uv's settings" if status in (401, 403) else ""
+            raise InstallationError(f"the index failed: {f'HTTP {status}' if status else reason}{advice}")
+
+    collector._handle_get_simple_fail = fail
+    collect_all = collector.LinkCollector.collect_sources
+
+    def collect_first(self: Any, *args: Any, **options: Any) -> Any:
+        sources = collect_all(self, *args, **options)
+        *preferred, last = sources.index_urls or [None]
+        knowing = (source for source in preferred if source and source.link and self.fetch_response(source.link))
+        return sources._replace(index_urls=[next(knowing, last)])
+
+    if first_match:
+        collector.LinkCollector.collect_sources = collect_first
+
+
+def _accept_wheels_for_other_platforms() -> None:
+    """As a last resort. The host removes their compiled modules, which are often only a speed-up."""
+    systems = ("linux", "macosx")
+    interpreters = [f"cp3{minor}" for minor in range(sys.version_info.minor + 3, 1, -1)] + ["py3"]
+    interpreters.sort(key=lambda name: name != f"cp3{sys.version_info.minor}")
+    foreign = [Tag(interpreter, "foreign", system) for system in systems for interpreter in interpreters]
+    target, wheel = _pip("_internal.models.target_python"), _pip("_internal.models.wheel")
+    get_supported, parse_name = target.get_supported, wheel.parse_wheel_filename
+
+    def with_foreign_tags(filename: str) -> Any:
+        *rest, tags = parse_name(filename)
+        more = {Tag(tag.interpreter, "foreign", system) for tag in tags for system in systems if system in tag.platform}
+        return (*rest, tags | more)
+
+    target.get_supported = lambda **options: get_supported(**options) + foreign
+    wheel.parse_wheel_filename = with_foreign_tags
