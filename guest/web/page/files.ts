@@ -1,55 +1,88 @@
 // Reading what the user drops or picks, into files by path.
 
-import { unzipSync } from "fflate";
+import { parseSkill } from "skillcell";
+import { unpack } from "./archives.js";
+import { reason } from "./dom.js";
+import { ARCHIVE, folderOf, IN_ARCHIVE, isSkillFile, type Files } from "./paths.js";
 
-export type Files = Map<string, Uint8Array>;
+/** One thing that the user chose: a file by its name, or a folder's files by their paths. */
+export type Picked = [path: string, file: File][];
 
 const MAX_FILES = 50_000;
 const MAX_BYTES = 256 * 2 ** 20;
 /** The catalog ignores these anyway, and reading them is slow. */
 const UNREAD = /(^|\/)(\.git|node_modules)(\/|$)/;
-const ARCHIVE = /\.(zip|skill)$/i;
+/** SKILL.md, also as browsers and file managers name a second one. */
+const LOOSE_SKILL = /^skill([-_ ]?(\(\d+\)|\d+|copy)| - copy)*\.md$/i;
 
-/** Throws, with a message for the user, past the limits or on a corrupt archive. */
-export async function readFiles(picked: [path: string, file: File][]): Promise<Files> {
-  const files: Files = new Map();
-  let [count, bytes] = [0, 0];
-  const admit = (path: string, size: number): boolean => {
-    if (UNREAD.test(path) || path.endsWith("/")) return false;
-    if (++count > MAX_FILES || (bytes += size) > MAX_BYTES) {
-      throw new Error(`the limit is ${MAX_FILES.toLocaleString("en")} files and ${MAX_BYTES / 2 ** 20} MiB`);
+class OverLimit extends Error {}
+
+/** Throws past the limits. An archive that cannot be read is a problem, and does not stop the rest. */
+export async function readFiles(picked: Picked[]): Promise<{ files: Files; problems: string[] }> {
+  let [count, size] = [0, 0];
+  const admit = (path: string, bytes: number): boolean => {
+    if (UNREAD.test(path)) return false;
+    if (++count > MAX_FILES || (size += bytes) > MAX_BYTES) {
+      throw new OverLimit(`the limit is ${MAX_FILES.toLocaleString("en")} files and ${MAX_BYTES / 2 ** 20} MiB`);
     }
     return true;
   };
-  const wanted = picked.filter(([path, file]) => admit(path, file.size));
-  const contents = await Promise.all(wanted.map(([, file]) => file.arrayBuffer()));
-  wanted.forEach(([path], index) => {
-    const content = new Uint8Array(contents[index]);
-    if (path.includes("/") || !ARCHIVE.test(path)) {
-      files.set(path, content);
-      return;
+  const wanted = picked.map((item) => item.filter(([path, file]) => admit(path, file.size)));
+  const files = arrange(await Promise.all(wanted.filter((item) => item.length).map(read)));
+  const [problems, isAlone] = [[] as string[], files.size === 1];
+  for (const path of archivesOutsideSkills(files)) {
+    try {
+      // oxlint-disable-next-line no-await-in-loop -- one at a time, so that the limit bounds memory
+      const content = await unpack((files.get(path) as { bytes: Uint8Array }).bytes, admit);
+      if (![...content.keys()].some(isSkillFile)) throw new Error("there is no SKILL.md in it");
+      files.delete(path);
+      for (const [name, entry] of content) files.set(isAlone ? name : path + IN_ARCHIVE + name, entry);
+    } catch (error) {
+      if (error instanceof OverLimit) throw error;
+      problems.push(`${path} could not be opened: ${reason(error)}.`);
     }
-    const entries = unzipSync(content, { filter: ({ name, originalSize }) => admit(name, originalSize) });
-    for (const [name, entry] of Object.entries(entries)) {
-      const parts = name.split(/[/\\]/).filter((part) => part !== "" && part !== ".");
-      // Several archives may each have a SKILL.md at the top.
-      files.set([...(wanted.length > 1 ? [path.replace(ARCHIVE, "")] : []), ...parts].join("/"), entry);
+  }
+  return { files, problems };
+}
+
+async function read(item: Picked): Promise<Files> {
+  return new Map(await Promise.all(item.map(async ([path, file]) => [path, { bytes: new Uint8Array(await file.arrayBuffer()) }] as const)));
+}
+
+/** Puts the chosen things side by side, so that none replaces another or lands inside it. */
+function arrange(items: Files[]): Files {
+  const nameOf = (item: Files): string => [...item.keys()][0];
+  const isLooseSkill = (item: Files): boolean => LOOSE_SKILL.test(nameOf(item)) || (items.length === 1 && /^[^/]*\.md$/i.test(nameOf(item)));
+  const holdsSkills = (item: Files): boolean => isLooseSkill(item) || ARCHIVE.test(nameOf(item)) || [...item.keys()].some(isSkillFile);
+  const hasSeveral = items.filter(holdsSkills).length > 1;
+  const [files, copies] = [new Map() as Files, new Map<string, number>()];
+  for (let item of items) {
+    if (isLooseSkill(item)) {
+      const [[name, entry]] = item;
+      const folder = hasSeveral ? `${parseSkill(entry.bytes).skill?.name ?? "skill"}/` : "";
+      item = new Map([[folder + (isSkillFile(name) ? name : "SKILL.md"), entry]]);
     }
-  });
+    const top = nameOf(item).split("/")[0];
+    const copy = (copies.get(top) ?? 0) + 1;
+    copies.set(top, copy);
+    for (const [path, entry] of item) files.set(copy > 1 ? `${top} (${copy})/${path}` : path, entry);
+  }
   return files;
 }
 
-/** Must be called during the drop event, after which the browser empties `transfer`. */
-export async function droppedFiles(transfer: DataTransfer): Promise<[string, File][]> {
-  const items = [...transfer.items].map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
-  const found = items.map(({ entry, file }): Promise<[string, File][]> | [string, File][] => {
-    if (entry?.isDirectory) return walk(entry);
-    return file ? [[file.name, file]] : [];
-  });
-  return (await Promise.all(found)).flat();
+/** An archive inside a skill is that skill's data. */
+function archivesOutsideSkills(files: Files): string[] {
+  const skills = [...files.keys()].filter(isSkillFile).map(folderOf);
+  return [...files.keys()].filter((path) => ARCHIVE.test(path) && !skills.some((folder) => path.startsWith(folder)));
 }
 
-async function walk(entry: FileSystemEntry): Promise<[string, File][]> {
+/** Must be called during the drop event, after which the browser empties `transfer`. */
+export async function droppedFiles(transfer: DataTransfer): Promise<Picked[]> {
+  const items = [...transfer.items].map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
+  return Promise.all(items.map(({ entry, file }): Promise<Picked> | Picked => (entry?.isDirectory ? walk(entry) : file ? [[file.name, file]] : [])));
+}
+
+async function walk(entry: FileSystemEntry): Promise<Picked> {
   if (UNREAD.test(entry.fullPath)) return [];
   if (entry.isFile) {
     const file = await new Promise<File>((resolve, reject) => (entry as FileSystemFileEntry).file(resolve, reject));

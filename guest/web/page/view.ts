@@ -1,71 +1,51 @@
-// Drawing. A skill's text only ever reaches the page as text nodes.
+// Draws the open skill: its lines, its problems, and what a model gets of it.
 
 import type { Diagnostic } from "skillcell";
+import { byId, count, make, plural, row, setText, worst } from "./dom.js";
 
-export function byId<Element extends HTMLElement = HTMLElement>(id: string): Element {
-  return document.getElementById(id) as Element;
+const drawnLines = new WeakMap<HTMLElement, string[]>();
+
+/** Gives `container` an element for each line, and touches only those that have changed. */
+function drawLines(container: HTMLElement, lines: string[]): void {
+  const old = drawnLines.get(container) ?? [];
+  const most = Math.min(old.length, lines.length);
+  let [before, after] = [0, 0];
+  while (before < most && old[before] === lines[before]) before++;
+  while (before + after < most && old.at(-1 - after) === lines.at(-1 - after)) after++;
+  drawnLines.set(container, lines);
+  if (old.length === lines.length && before + after === lines.length - 1) {
+    container.children[before].textContent = lines[before];
+    return;
+  }
+  const changed = document.createRange();
+  changed.setStart(container, before);
+  changed.setEnd(container, old.length - after);
+  changed.deleteContents();
+  const added = document.createDocumentFragment();
+  for (const line of lines.slice(before, lines.length - after)) added.append(make("div", "", line));
+  changed.insertNode(added);
 }
 
-function make<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, className: string, ...children: (Node | string)[]): HTMLElementTagNameMap[Tag] {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
-}
-
-function row(onClick: () => void, ...children: (Node | string)[]): HTMLLIElement {
-  const button = make("button", "", ...children);
-  button.addEventListener("click", onClick);
-  return make("li", "", button);
-}
-
-/** Sets what a message has between backticks as code. */
+/** Sets what a message has between backticks as code. A line to write may hold backticks itself. */
 function withCode(message: string): (Node | string)[] {
-  return message.split("`").map((part, index) => (index % 2 ? make("code", "", part) : part));
-}
-
-function worst(diagnostics: Diagnostic[]): string {
-  return diagnostics.some(({ severity }) => severity === "error") ? "error" : (diagnostics[0]?.severity ?? "");
-}
-
-function count(diagnostics: Diagnostic[]): string {
-  const part = (severity: string): string[] => {
-    const n = diagnostics.filter((diagnostic) => diagnostic.severity === severity).length;
-    return n ? [`${n} ${severity}${n === 1 ? "" : "s"}`] : [];
-  };
-  return [...part("error"), ...part("warning")].join(", ");
+  const parts = /^(write )`(\S+: .*)`$/.exec(message)?.slice(1) ?? message.split("`");
+  return parts.map((part, index) => (index % 2 ? make("code", "", part) : part));
 }
 
 /** Tokenisers differ; four bytes of UTF-8 to a token is near for most. */
 export function tokens(text: string): string {
-  return text ? `≈ ${Math.ceil(new TextEncoder().encode(text).length / 4).toLocaleString("en")} tokens` : "";
-}
-
-export interface Row {
-  path: string;
-  title: string;
-  detail: string;
-  diagnostics: Diagnostic[];
-}
-
-export function drawSkills(rows: Row[], selected: string, select: (path: string) => void): void {
-  const list = byId("skills");
-  const hadFocus = list.contains(document.activeElement);
-  const items = rows.map(({ path, title, detail, diagnostics }) => {
-    const item = row(() => select(path), make("strong", "", title), make("span", `tag ${worst(diagnostics)}`, count(diagnostics)), make("small", "", detail));
-    item.firstElementChild?.setAttribute("aria-current", String(path === selected));
-    return item;
-  });
-  list.replaceChildren(...(items.length ? items : [make("li", "empty", "No skill matches.")]));
-  if (hadFocus) list.querySelector<HTMLElement>('[aria-current="true"]')?.focus();
+  return text ? `≈ ${plural(Math.ceil(new TextEncoder().encode(text).length / 4), "token")}` : "";
 }
 
 export function drawSource(text: string, diagnostics: Diagnostic[], goTo: (line: number) => void): void {
-  const lines = document.createDocumentFragment();
-  text.split("\n").forEach((line, index) => lines.append(make("div", worst(diagnostics.filter((problem) => problem.line === index + 1)), line)));
-  byId("lines").replaceChildren(lines);
+  const lines = byId("lines");
+  drawLines(lines, text.split("\n"));
+  for (const marked of lines.querySelectorAll(".warning, .error")) marked.className = "";
+  for (const { line } of diagnostics) {
+    if (line) lines.children[line - 1]?.setAttribute("class", worst(diagnostics.filter((other) => other.line === line)));
+  }
   byId("verdict").className = worst(diagnostics);
-  byId("verdict").textContent = count(diagnostics) || "None";
+  setText("verdict", count(diagnostics) || "None");
   const items = diagnostics.map(({ severity, rule, message, fix, line }) =>
     row(() => goTo(line ?? 1), make("span", `tag ${severity}`, line ? `Line ${line}` : "File"), ...withCode(message), make("small", "", "Fix: ", ...withCode(fix), ` · ${severity}, ${rule}`)),
   );
@@ -74,11 +54,6 @@ export function drawSource(text: string, diagnostics: Diagnostic[], goTo: (line:
 
 export function drawPreview(id: "entry" | "instructions", text: string, when: string, whyEmpty: string): void {
   byId(id).className = text ? "" : "empty";
-  byId(id).textContent = text || whyEmpty;
-  byId(`${id}-cost`).textContent = text && `${tokens(text)} ${when}`;
-}
-
-export function drawNotice(text: string): void {
-  byId("notice").textContent = text;
-  byId("notice").hidden = !text;
+  drawLines(byId(id), (text || whyEmpty).split(/(?<=\n)/));
+  setText(`${id}-cost`, text && `${tokens(text)} ${when}`);
 }

@@ -40,6 +40,6 @@ run("node_modules/.bin/tsc", "--emitDeclarationOnly", "--outDir", "dist");
 for (const file of ["browser.d.ts", "workerd.d.ts", "component.d.ts"]) rmSync(join("dist", file));
 copyFileSync("../../LICENSE", "dist/LICENSE");
 
-await build({ ...shared, entryPoints: ["page/main.ts", "page/style.css"], outdir: "site" });
+await build({ ...shared, entryPoints: ["page/main.ts", "page/overview-worker.ts", "page/style.css"], outdir: "site", splitting: true });
 copyFileSync("page/index.html", "site/index.html");
 copyFileSync("../word-vectors/word-vectors.txt", "site/word-vectors.txt");

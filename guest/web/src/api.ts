@@ -92,6 +92,13 @@ export interface Instructions {
   text: string;
 }
 
+export interface Decoded {
+  /** Without its byte-order mark, and with its own line endings. */
+  text: string;
+  encoding: "utf8" | "utf16le" | "utf16be";
+  byteOrderMark: boolean;
+}
+
 const encoder = new TextEncoder();
 const parser = new Isolated((component) => component.steps);
 
@@ -110,6 +117,12 @@ export function parseSkills(files: { content: Content; folderName?: string }[], 
   return parser
     .call((steps) => steps.parse(sources, strict))
     .map(({ skill, diagnostics }) => ({ skill: skill ? toSkill(skill) : null, diagnostics: diagnostics.map(toDiagnostic) }));
+}
+
+/** A SKILL.md as text, for an editor. Null if it is in no encoding that a skill may have. */
+export function decodeSkill(content: Content): Decoded | null {
+  const bytes = toBytes(content);
+  return parser.call((steps) => steps.decode(bytes)) ?? null;
 }
 
 /** Checks one SKILL.md against the Agent Skills specification. Warnings leave it valid. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { Catalog, parseSkill, validateSkill } from "skillcell";
+import { Catalog, decodeSkill, parseSkill, validateSkill } from "skillcell";
 import { PACKAGE, WORD_VECTORS } from "./support.js";
 
 const TIDES = "---\nname: tides\ndescription: Use when: sailing\n---\nBody\n";
@@ -14,6 +14,12 @@ test("text and bytes parse alike, and strictness turns a repair into an error", 
   assert.deepEqual(parseSkill(new TextEncoder().encode(TIDES).buffer, "tides"), parsed);
   assert.equal(validateSkill(TIDES, "tides").valid, false);
   assert.throws(() => parseSkill(undefined), TypeError);
+});
+
+test("a file is decoded as it was saved, or not at all", () => {
+  assert.deepEqual(decodeSkill(Buffer.from("\uFEFFé\r\n", "utf16le")), { text: "é\r\n", encoding: "utf16le", byteOrderMark: true });
+  assert.deepEqual(decodeSkill("é"), { text: "é", encoding: "utf8", byteOrderMark: false });
+  assert.equal(decodeSkill(Buffer.from("é", "latin1")), null);
 });
 
 test("a refusal names its cause, and the catalog goes on working", () => {

@@ -1,16 +1,9 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Catalog } from "skillcell";
 import { cases, evaluate, rootPath } from "./cases.js";
-import { openPage, PACKAGE, serveFolder, startWorker, temporaryFolder, WORD_VECTORS, writeFiles } from "./support.js";
-
-function skillcell(...args) {
-  const { stdout, error } = spawnSync(process.env.SKILLCELL ?? join(PACKAGE, "../../target/release/skillcell"), args, { encoding: "utf8" });
-  assert.ifError(error);
-  return stdout;
-}
+import { BROWSERS, PACKAGE, serveFolder, skillcell, startBrowser, startWorker, temporaryFolder, WORD_VECTORS, writeFiles } from "./support.js";
 
 function throughRust(folder, item) {
   const roots = item.roots.map((_, index) => rootPath(folder, item, index));
@@ -39,15 +32,17 @@ test("every host gives the Rust host's results", async (t) => {
 
   await t.test("Node", () => assert.deepEqual(evaluate(Catalog, input), expected));
 
-  await t.test("Chromium, with no bundler", async (inner) => {
-    const page = await openPage(inner);
-    await page.goto(`${await serveFolder(inner, PACKAGE)}/package.json`);
-    const results = await page.evaluate(async (given) => {
-      const [api, shared] = await Promise.all([import("/dist/browser.js"), import("/test/cases.js")]);
-      return shared.evaluate(api.Catalog, given);
-    }, input);
-    assert.deepEqual(results, expected);
-  });
+  const inBrowser = (name) =>
+    t.test(`${name}, with no bundler`, async (inner) => {
+      const page = await (await startBrowser(inner, name)).newPage();
+      await page.goto(`${await serveFolder(inner, PACKAGE)}/test/empty.html`);
+      const results = await page.evaluate(async (given) => {
+        const [api, shared] = await Promise.all([import(`${location.origin}/dist/browser.js`), import(`${location.origin}/test/cases.js`)]);
+        return JSON.stringify(shared.evaluate(api.Catalog, given));
+      }, input);
+      assert.deepEqual(JSON.parse(results), expected);
+    });
+  await Promise.all(BROWSERS.map(inBrowser));
 
   await t.test("workerd", async (inner) => {
     const url = await startWorker(inner, join(PACKAGE, "test/cases-worker.js"));

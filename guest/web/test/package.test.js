@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openPage, PACKAGE, serveFolder, temporaryFolder, writeFiles } from "./support.js";
+import { PACKAGE, serveFolder, startBrowser, temporaryFolder, writeFiles } from "./support.js";
 
 /** The code in a package's README, and what its comments say that it prints. */
 function readSample(folder) {
@@ -41,11 +41,11 @@ test("the packed tarball works in an empty project", async (t) => {
     assert.equal(run(join(PACKAGE, "node_modules/.bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "typed.ts"), "");
   });
 
-  await t.test("in a browser, through Vite", async (inner) => {
+  await t.test("in a browser, through Vite", { timeout: 120_000 }, async (inner) => {
     run(join(PACKAGE, "node_modules/.bin/vite"), "build");
-    const [page, lines] = [await openPage(inner), []];
+    const [page, lines] = [await (await startBrowser(inner, "Chromium")).newPage(), []];
     page.on("console", (message) => message.type() === "log" && lines.push(message.text()));
-    const finished = page.waitForEvent("console", (message) => message.text() === printed.at(-1));
+    const finished = new Promise((resolve) => page.on("console", (message) => message.text() === printed.at(-1) && resolve()));
     await page.goto(await serveFolder(inner, join(project, "dist")));
     await finished;
     assert.deepEqual(lines, printed);

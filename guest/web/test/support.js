@@ -1,4 +1,5 @@
-import { spawn } from "node:child_process";
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync, copyFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -7,9 +8,10 @@ import { delimiter, dirname, extname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
+import { launch } from "puppeteer-core";
 
 export const PACKAGE = fileURLToPath(new URL("..", import.meta.url));
+export const BROWSERS = ["Chromium", "Firefox"];
 export const WORD_VECTORS = readFileSync(join(PACKAGE, "../word-vectors/word-vectors.txt"), "utf8");
 
 export function temporaryFolder(t) {
@@ -25,11 +27,18 @@ export function writeFiles(root, files) {
   }
 }
 
-export async function serveFolder(t, folder) {
+export function skillcell(...args) {
+  const { stdout, error } = spawnSync(process.env.SKILLCELL ?? join(PACKAGE, "../../target/release/skillcell"), args, { encoding: "utf8" });
+  assert.ifError(error);
+  return stdout;
+}
+
+/** A path that matches `missing` is not found. */
+export async function serveFolder(t, folder, missing) {
   const types = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".json": "application/json" };
   const server = createServer((request, response) => {
     const path = new URL(request.url, "http://localhost").pathname.replace(/\/$/, "/index.html");
-    if (!existsSync(join(folder, path))) return response.writeHead(404).end();
+    if (missing?.test(path) || !existsSync(join(folder, path))) return response.writeHead(404).end();
     response.writeHead(200, { "content-type": types[extname(path)] ?? "application/octet-stream" }).end(readFileSync(join(folder, path)));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -37,11 +46,16 @@ export async function serveFolder(t, folder) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-export async function openPage(t, options = {}) {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath.find(existsSync) });
+/** $CHROMIUM and $FIREFOX name browsers that are not on the PATH. */
+export async function startBrowser(t, name) {
+  const programs = name === "Firefox" ? ["firefox", "firefox-esr"] : ["chromium"];
+  const onPath = process.env.PATH.split(delimiter).flatMap((folder) => programs.map((program) => join(folder, program)));
+  const executablePath = process.env[name.toUpperCase()] ?? onPath.find(existsSync);
+  // Chromium's own sandbox refuses to start as root.
+  const args = name === "Chromium" && process.getuid?.() === 0 ? ["--no-sandbox"] : [];
+  const browser = await launch({ browser: name === "Firefox" ? "firefox" : "chrome", executablePath, args, defaultViewport: { width: 1280, height: 720 } });
   t.after(() => browser.close());
-  return browser.newPage(options);
+  return browser;
 }
 
 /** Bundles a worker as wrangler does, starts it in workerd, and returns its URL. */
