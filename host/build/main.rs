@@ -30,6 +30,12 @@ fn main() -> Result<()> {
             _ => cargo::component(name),
         })?;
         embed_when_changed(&component, &out, name, |bytes| {
+            if name == "shell" {
+                fs::write(
+                    out.join("shell-programs.txt"),
+                    split::custom_section(&bytes, "skillcell-programs")?,
+                )?;
+            }
             let (code, memory) = split::code_and_memory(&bytes)?;
             Ok(vec![("wasm", code), ("memory", memory)])
         })?;
@@ -38,9 +44,6 @@ fn main() -> Result<()> {
     embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
     let pip = input("pip.whl", pip::wheel)?;
     embed_when_changed(&pip, &out, "pip", |bytes| Ok(vec![("whl", bytes)]))?;
-
-    let programs = input("shell-programs.txt", || Ok(cargo::guest("shell").join("programs.txt")))?;
-    fs::copy(programs, out.join("shell-programs.txt"))?;
     Ok(())
 }
 

@@ -5,7 +5,7 @@
 
 use anyhow::{Result, bail, ensure};
 use wasm_encoder::{ComponentSectionId, RawSection, Section, SectionId};
-use wasmparser::{BinaryReader, DataKind, DataSectionReader, Operator};
+use wasmparser::{BinaryReader, DataKind, DataSectionReader, Operator, Parser, Payload};
 
 const HEADER: usize = 8;
 
@@ -20,6 +20,18 @@ pub(crate) fn code_and_memory(component: &[u8]) -> Result<(Vec<u8>, Vec<u8>)> {
         }
     }
     Ok((code, memory))
+}
+
+/// The content of a custom section, in whichever of the component's modules has it.
+pub(crate) fn custom_section<'a>(component: &'a [u8], name: &str) -> Result<&'a [u8]> {
+    for payload in Parser::new(0).parse_all(component) {
+        if let Payload::CustomSection(section) = payload?
+            && section.name() == name
+        {
+            return Ok(section.data());
+        }
+    }
+    bail!("the engine has no section named {name}")
 }
 
 fn without_data(module: &[u8], memory: &mut Vec<u8>) -> Result<Vec<u8>> {

@@ -6,12 +6,15 @@
 
 extern crate alloc;
 
+#[path = "../../../wit/conventions.rs"]
+mod conventions;
 mod cpython;
 mod host_module;
 mod libc;
 mod small_objects;
 mod values;
 
+use alloc::ffi::CString;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ffi::CStr;
@@ -106,8 +109,11 @@ unsafe fn start() {
         (c"isolated", 0),
         (c"safe_path", 0),
     ];
-    let texts = [(c"home", c"/.skillcell/python"), (c"executable", c"/.skillcell/bin/python3")];
-    let search_path = [c"/.skillcell/python/lib/python3.14".as_ptr()];
+    let text = |text: &str| CString::new(text).unwrap_or_default();
+    let texts =
+        [(c"home", text(conventions::PYTHON_HOME)), (c"executable", text(conventions::PYTHON_PROGRAM))];
+    let folders = [conventions::PYTHON_LIBRARY, conventions::PACKAGES].map(text);
+    let search_path = folders.each_ref().map(|folder| folder.as_ptr());
     // SAFETY: the caller has checked that this is the first call; every string ends in NUL.
     unsafe {
         libc::start_libraries();
@@ -121,7 +127,7 @@ unsafe fn start() {
             status |= c::PyInitConfig_SetStr(config, name.as_ptr(), value.as_ptr());
         }
         let name = c"module_search_paths".as_ptr();
-        status |= c::PyInitConfig_SetStrList(config, name, 1, search_path.as_ptr());
+        status |= c::PyInitConfig_SetStrList(config, name, search_path.len(), search_path.as_ptr());
         assert!(status == 0 && c::Py_InitializeFromInitConfig(config) == 0);
     }
     STARTED.store(true, Ordering::Relaxed);

@@ -14,9 +14,13 @@ const OUTPUT_BUFFER: usize = 32 * 1024;
 
 pub(crate) type Command = for<'a, 'b> fn(&'a mut Call<'b>) -> Boxed<'a, Outcome>;
 
-/// Defines `find` from a table of command names and their functions.
+/// Defines `find` and `NAMES` from a table of command names and their functions.
 macro_rules! commands {
     (immediate { $($($name:literal)|+ => $function:path,)* } waiting { $($($async_name:literal)|+ => $async_function:path,)* }) => {
+        /// One a line.
+        #[allow(dead_code, reason = "the host needs only the utilities' names")]
+        pub(crate) const NAMES: &str = concat!($($($name, "\n",)+)* $($($async_name, "\n",)+)*);
+
         pub(crate) fn find(name: &str) -> Option<$crate::call::Command> {
             Some(match name {
                 $($($name)|+ => |call| $crate::call::finished($function(call)),)*

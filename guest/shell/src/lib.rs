@@ -5,6 +5,8 @@
 
 mod builtins;
 mod call;
+#[path = "../../../wit/conventions.rs"]
+mod conventions;
 mod format;
 mod inspect;
 mod options;
@@ -28,6 +30,11 @@ use system::tasks;
 mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "engine" });
 }
+
+/// `host/build` reads this section, to learn which programs the host should start this engine for.
+#[unsafe(link_section = "skillcell-programs")]
+#[used]
+static PROGRAMS: [u8; utilities::NAMES.len()] = *utilities::NAMES.as_bytes().first_chunk().unwrap();
 
 struct Engine;
 

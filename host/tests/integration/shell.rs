@@ -36,12 +36,13 @@ fn the_utilities_match_gnu() {
 
 #[test]
 fn every_program_announced_to_the_host_is_built_in_and_documented() {
-    let names = std::fs::read_to_string(repository("guest/shell/programs.txt")).unwrap();
+    let names = include_str!(concat!(env!("OUT_DIR"), "/shell-programs.txt"));
+    assert!(names.lines().any(|name| name == "awk"));
     let manual = std::fs::read_to_string(repository("docs/shell.md")).unwrap();
     for name in names.lines() {
         assert!(manual.contains(&format!("`{name}`")), "docs/shell.md omits {name}");
     }
-    let report = report(&[("run.sh", "xargs which <\"$SKILL_DIR/names\""), ("names", &names)], &[]);
+    let report = report(&[("run.sh", "xargs which <\"$SKILL_DIR/names\""), ("names", names)], &[]);
     assert_eq!(stdout(&report), names.lines().map(|name| format!("/usr/bin/{name}\n")).collect::<String>());
 }
 

@@ -4,9 +4,11 @@ Each imports what it needs, because the standard library is compiled by an inter
 starts from source.
 """
 
+import sys
 from collections.abc import Sequence
 
-PACKAGES = "/.skillcell/packages"
+# The shim starts the interpreter with these two.
+LIBRARY, PACKAGES = sys.path[:2]
 
 # Parts of the standard library that need what WebAssembly lacks.
 ABSENT = frozenset(

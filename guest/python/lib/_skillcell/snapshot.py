@@ -63,7 +63,6 @@ def warm(preload: Sequence[str]) -> str | None:
 
 
 def _prepare_base() -> None:
-    sys.path.append(PACKAGES)
     # Built-in modules are patched only if they are loaded by now.
     importlib.import_module("errno")
     compat.install()

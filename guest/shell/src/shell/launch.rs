@@ -6,13 +6,12 @@ use std::time::Instant;
 
 use super::{Outcome, Shell, Stop};
 use crate::call::Call;
+use crate::conventions::{MAX_SHEBANG, SHELLS, USUAL_FOLDERS, interpreter_for, program_name, shebang_words};
 use crate::host::process::{self, Command, Input, Output, SpawnError};
 use crate::system::files;
 use crate::system::stream::Kind;
 use crate::system::tasks::{self, Boxed};
 use crate::{builtins, text, utilities};
-
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr/bin", "/bin", "/usr/local/bin", "/.skillcell/bin"];
 
 /// What a command name stands for.
 pub(crate) enum Found {
@@ -23,16 +22,8 @@ pub(crate) enum Found {
     Program(String),
 }
 
-/// The name of a program that is given bare, or by its usual path.
-fn system_name(name: &str) -> Option<&str> {
-    match name.rsplit_once('/') {
-        Some((folder, name)) => SYSTEM_FOLDERS.contains(&folder).then_some(name),
-        None => Some(name),
-    }
-}
-
 fn is_shell(name: &str) -> bool {
-    matches!(name, "bash" | "sh" | "dash")
+    SHELLS.contains(&name)
 }
 
 impl Shell {
@@ -57,7 +48,7 @@ impl Shell {
     /// Whether this is a path such as `/usr/bin/env`, which exists only as something to run.
     pub(super) fn is_program_path(&self, path: &str) -> bool {
         let name = files::base_name(path);
-        name != path && self.which(name).is_some_and(|found| found == path || system_name(path).is_some())
+        name != path && self.which(name).is_some_and(|found| found == path || program_name(path).is_some())
     }
 
     fn is_file(&self, name: &str) -> bool {
@@ -69,7 +60,7 @@ impl Shell {
         let folders = self
             .get("PATH")?
             .split(':')
-            .filter(|folder| !SYSTEM_FOLDERS.contains(folder) && !folder.ends_with("/sbin"));
+            .filter(|folder| !USUAL_FOLDERS.contains(folder) && !folder.ends_with("/sbin"));
         folders
             .map(|folder| files::join(if folder.is_empty() { "." } else { folder }, name))
             .find(|path| !name.is_empty() && self.is_file(path))
@@ -80,11 +71,11 @@ impl Shell {
         Box::pin(async move {
             let Some(name) = words.first() else { return 0 };
             let script = if name.contains('/') {
-                system_name(name).is_none().then(|| name.clone())
+                program_name(name).is_none().then(|| name.clone())
             } else {
                 self.search_path(name)
             };
-            let program = if script.is_some() { "" } else { system_name(name).unwrap_or(name) };
+            let program = if script.is_some() { "" } else { program_name(name).unwrap_or(name) };
             let outcome = if let Some(utility) = utilities::find(program) {
                 Call::run(self, utility, words, false).await
             } else if is_shell(program) {
@@ -109,13 +100,13 @@ impl Shell {
         let mut interpreter = Vec::new();
         if let Ok(file) = self.open(&name, "<") {
             file.fill().await?;
-            let head = super::clean_script(file.consume(256, text::decode));
-            let shebang = head.lines().next().and_then(|line| line.strip_prefix("#!"));
-            let plain =
-                !head.contains('\0') && (name.ends_with(".sh") || !files::base_name(&name).contains('.'));
-            let words = shebang.or(plain.then_some("bash")).unwrap_or_default().split_whitespace();
-            interpreter
-                .extend(words.skip_while(|word| word.ends_with("/env") || *word == "-S").map(str::to_owned));
+            let head = file.consume(MAX_SHEBANG, text::decode);
+            interpreter.extend(shebang_words(&head).map(str::to_owned));
+            let extension = files::base_name(&name).rsplit_once('.').map(|(_, extension)| extension);
+            let is_ours = extension.is_none_or(|extension| interpreter_for(extension).is_some_and(is_shell));
+            if interpreter.is_empty() && is_ours && !head.contains('\0') {
+                interpreter.push("bash".into());
+            }
         }
         let command = [&[name], arguments].concat();
         match interpreter.first().map(|program| files::base_name(program)) {

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
+from .. import LIBRARY, PACKAGES
+
 # Each module, and the function here that is given it once it has loaded.
 PATCHES = {
     "os": "system.patch_os",
@@ -50,6 +52,6 @@ class PatchingFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target) if name in PATCHES else None
         # A script's own module of the same name is left alone.
-        if spec and spec.origin and spec.origin.startswith("/.skillcell/"):
+        if spec and spec.origin and spec.origin.startswith((LIBRARY, PACKAGES)):
             spec.loader = PatchingLoader(name, spec.origin)
         return spec
