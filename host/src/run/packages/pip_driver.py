@@ -102,7 +102,14 @@ def _never_skip_an_index(first_match: bool) -> None:
             advice = "; check the user and password in pip's or uv's settings" if status in (401, 403) else ""
             raise InstallationError(f"the index failed: {f'HTTP {status}' if status else reason}{advice}")
 
-    collector._handle_get_simple_fail = fail
+    def check_content(response: Any) -> None:
+        try:
+            ensure_index_page(response)
+        except collector._NotAPIContent as error:
+            raise InstallationError(f"the index answered with {error.content_type}, not a list of files") from None
+
+    ensure_index_page = collector._ensure_api_header
+    collector._handle_get_simple_fail, collector._ensure_api_header = fail, check_content
     collect_all = collector.LinkCollector.collect_sources
 
     def collect_first(self: Any, *args: Any, **options: Any) -> Any:

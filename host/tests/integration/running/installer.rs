@@ -148,6 +148,9 @@ fn a_private_name_is_never_taken_from_the_next_index() {
         install(from(&private, &fallback.url("/simple")), &[], &at_least)
     };
     assert_refused(prefer(&broken), "the index failed: HTTP 403");
+    let confused =
+        Server::start(|_| Server::response("200 OK", "Content-Type: text/plain\r\n", "please log in"));
+    assert_refused(prefer(&confused), "the index answered with text/plain");
     assert_eq!(fallback.connections(), 0);
     assert_prints(prefer(&private.serve()), "private\n");
 }
