@@ -171,3 +171,13 @@ fn what_fits_is_moved_between_disks_and_no_folder_is_merged_into() {
     let (printed, _) = on_a_full_disk("run.sh", source, &["--workspace", "."]);
     assert!(printed.starts_with("new\nnew\nd\ndata\n\nagain\n"), "{printed}");
 }
+
+#[test]
+fn copying_onto_another_name_of_the_same_file_keeps_it() {
+    let work = Folder::new();
+    fs::hard_link(work.write("data", "kept\n"), work.path("link")).unwrap();
+    let source =
+        "cp data link; echo four >same; echo longer >other; cp data same; cp data other; cat data same other";
+    let report = report(&[("run.sh", source)], &["--workspace", work.root().to_str().unwrap()]);
+    assert_eq!(stdout(&report), "kept\nkept\nkept\n");
+}

@@ -178,8 +178,15 @@ fn copy(call: &mut Call, options: &Options, source: &str, destination: &str) -> 
             copy_mode()?;
         } else {
             let mut input = File::open(&from).about(source)?;
-            let mut output =
-                File::create(&to).about(&format!("cannot create regular file '{destination}'"))?;
+            // A file of the same length may be another name of the source, which emptying it would destroy.
+            let empties =
+                existing.as_ref().is_none_or(|old| old.len() != metadata.len() || !metadata.is_file());
+            let mut output = File::options()
+                .write(true)
+                .create(true)
+                .truncate(empties)
+                .open(&to)
+                .about(&format!("cannot create regular file '{destination}'"))?;
             if (preserve || existing.is_none()) && metadata.is_file() {
                 copy_mode()?;
             }
