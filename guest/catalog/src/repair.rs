@@ -39,12 +39,7 @@ pub(crate) fn correct(source: &str, first_line: usize) -> Option<Correction> {
     let mut is_valid = |text: &str| matches!(reader.read(text, 1, 0), Ok(Value::Map(_)));
     let lines: Vec<&str> = source.lines().collect();
     let mut start = 0;
-    while start < lines.len() {
-        let Some((key, inline)) = split_key(lines[start]) else {
-            start += 1;
-            continue;
-        };
-        let own = &lines[start..start + field_length(&lines[start..])];
+    while let Some((key, inline, own)) = next_field(&lines, &mut start) {
         let (before, after) = own[0].split_once(':')?;
         let lacked_space = !after.is_empty() && !after.starts_with([' ', '\t']);
         if inline.is_empty() {
@@ -75,12 +70,7 @@ pub(crate) fn correct(source: &str, first_line: usize) -> Option<Correction> {
 fn mapping(reader: &mut Reader, lines: &[&str], first_line: usize, depth: usize) -> Result<Value, Failure> {
     let mut fields = Vec::new();
     let mut start = 0;
-    while start < lines.len() {
-        let Some((key, inline)) = split_key(lines[start]) else {
-            start += 1;
-            continue;
-        };
-        let own = &lines[start..start + field_length(&lines[start..])];
+    while let Some((key, inline, own)) = next_field(lines, &mut start) {
         let line = first_line + start;
         start += own.len();
         match reader.read(&own.join("\n"), line, depth) {
@@ -105,6 +95,13 @@ fn mapping(reader: &mut Reader, lines: &[&str], first_line: usize, depth: usize)
         }
     }
     Ok(reader.map(fields))
+}
+
+/// Moves `start` to the next field, and gives its key, the rest of that line, and all its lines.
+fn next_field<'a>(lines: &'a [&'a str], start: &mut usize) -> Option<(&'a str, &'a str, &'a [&'a str])> {
+    *start += lines[*start..].iter().position(|line| split_key(line).is_some())?;
+    let (key, inline) = split_key(lines[*start])?;
+    Some((key, inline, &lines[*start..*start + field_length(&lines[*start..])]))
 }
 
 /// How many lines belong to the field that starts on the first.
