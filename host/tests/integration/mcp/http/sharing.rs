@@ -78,6 +78,30 @@ fn abandoned_sessions_make_room_and_a_working_one_stays() {
 }
 
 #[test]
+fn only_the_address_that_holds_most_loses_sessions() {
+    let skills = tides(&[]);
+    let http = Http::start(&skills, "http", &["--max-sessions", "10", "--client-header", "X-Real-IP"]);
+    let flood = |from: usize| {
+        // These are all one network's.
+        let address = format!("2001:db8::{from}");
+        assert_eq!(
+            http.request("POST /mcp", &[("X-Real-IP", &address)], &message("initialize", initialize()))
+                .status,
+            200
+        );
+    };
+    let modest: Vec<_> = (0..4)
+        .map(|round| {
+            (0..20).for_each(|from| flood(round * 20 + from));
+            http.new_session()
+        })
+        .collect();
+    (80..100).for_each(flood);
+    http.wait_for_metric("skillcell_connections 10");
+    assert!(modest.iter().all(|session| http.ping(session) == 200));
+}
+
+#[test]
 fn the_files_of_an_evicted_session_can_still_be_named() {
     let skills = tides(&[]);
     let http = Http::start(&skills, "http", &["--max-sessions", "1", "--discard-workspaces"]);
