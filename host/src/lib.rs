@@ -15,9 +15,10 @@ mod languages;
 pub mod policy;
 pub mod report;
 pub mod run;
-mod runtime;
 mod sandbox;
+mod tasks;
 mod text;
+mod tls;
 pub mod tools;
 
 #[cfg(feature = "agent")]
@@ -28,8 +29,7 @@ pub mod cli;
 pub mod mcp;
 
 pub use catalog::{Catalog, Skill};
-pub use error::{Error, Result};
+pub use error::{Audience, Error, Problem, Remedy, Result};
 pub use policy::Policy;
 pub use report::{Outcome, Report};
-pub use run::{Script, Workspace};
-pub use runtime::{Runtime, RuntimeBuilder};
+pub use run::{Runtime, RuntimeBuilder, Script, Workspace};

@@ -1,5 +1,6 @@
 //! What a run did. Serialised, a [`Report`] is what `skillcell run --json` prints.
 
+use crate::error::{Audience, Problem, Remedy};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
@@ -37,12 +38,25 @@ pub struct Report {
     /// From the script's start to its end, without waiting and preparation.
     #[serde(rename = "duration_seconds", serialize_with = "seconds")]
     pub duration: Duration,
+    /// What `notes` was worded from.
+    #[serde(skip)]
+    pub(crate) problems: Vec<Problem>,
 }
 
 impl Report {
     /// Whether the script ran to its end and exited with 0.
     pub fn success(&self) -> bool {
         self.outcome == Outcome::Exited && self.exit_code == 0
+    }
+
+    /// The same report, with the settings in its notes and hints spelled as this audience gives them.
+    #[must_use]
+    pub fn worded_for(mut self, audience: Audience) -> Self {
+        self.notes = self.problems.iter().map(|problem| problem.worded_for(audience)).collect();
+        for denial in &mut self.denied {
+            denial.hint = denial.hint_for(audience);
+        }
+        self
     }
 }
 
@@ -108,6 +122,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// Whether the script wrote more than that.
     pub truncated: bool,
+    /// The end of what it wrote past the limit.
+    pub(crate) tail: Vec<u8>,
 }
 
 impl Output {
@@ -165,6 +181,42 @@ pub struct Denial {
     pub target: String,
     /// The option that would allow it, or the reason that none does.
     pub hint: String,
+    /// The change that would allow it, if one would.
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
+    /// Why it was refused, where "it is not granted" would not explain it.
+    #[serde(skip)]
+    pub(crate) reason: Option<String>,
+}
+
+impl Denial {
+    pub(crate) fn new(
+        kind: DenialKind,
+        target: &str,
+        reason: Option<String>,
+        remedy: Option<Remedy>,
+    ) -> Self {
+        let denial = Self { kind, target: target.into(), hint: String::new(), remedy, reason };
+        Self { hint: denial.hint_for(Audience::Command), ..denial }
+    }
+
+    /// One line: what was refused, and what to do about it.
+    pub fn worded_for(&self, audience: Audience) -> String {
+        let advice = self.explanation(audience);
+        format!("denied: {} {}; {advice}", self.kind, self.target).replace('\n', "\\n")
+    }
+
+    fn hint_for(&self, audience: Audience) -> String {
+        match (&self.reason, &self.remedy) {
+            (None, Some(remedy)) => remedy.setting(audience),
+            _ => self.explanation(audience),
+        }
+    }
+
+    fn explanation(&self, audience: Audience) -> String {
+        let advice = self.remedy.as_ref().map(|remedy| remedy.advice(audience));
+        self.reason.iter().cloned().chain(advice).collect::<Vec<_>>().join("; ")
+    }
 }
 
 /// A kind of access.

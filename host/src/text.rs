@@ -46,7 +46,7 @@ pub(crate) fn random_name() -> String {
     hex(&getrandom::u64().expect("the system has a random source").to_le_bytes())
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
     digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
 }

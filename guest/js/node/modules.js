@@ -32,6 +32,7 @@ function prepare(file, text) {
 }
 
 function load(file, text) {
+  if (text === undefined && !prepared.has(file) && !file.endsWith(".json")) native.admit(file);
   if (!prepared.has(file)) prepared.set(file, prepare(file, text ?? readText(file)));
   return prepared.get(file);
 }

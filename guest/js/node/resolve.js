@@ -16,7 +16,9 @@ export function readText(file) {
   return text[0] === "\ufeff" ? text.slice(1) : text;
 }
 
-const holds = (folder, name) => kindOf(path.join(folder, name)) !== undefined;
+/** Asking for the mode records no denial, and most of the paths that are tried here were never meant. */
+const probe = (file) => (native.mode(file) === undefined ? undefined : kindOf(file));
+const holds = (folder, name) => probe(path.join(folder, name)) !== undefined;
 
 /** They end at the skill: to look above it would be reported as a denial. */
 function* ancestors(folder) {
@@ -51,7 +53,7 @@ export function filesFor(specifier) {
 }
 
 function asFile(name) {
-  return spellings(name).find((candidate) => kindOf(candidate) === constants.S_IFREG);
+  return spellings(name).find((candidate) => probe(candidate) === constants.S_IFREG);
 }
 
 function asFileOrFolder(name) {
@@ -123,6 +125,8 @@ function find(specifier, folder, condition) {
 export function resolve(specifier, parent, condition) {
   const found = find(specifier, path.dirname(parent), condition);
   if (found) return realPath(found);
+  // If it is outside the grants, this puts the one path that the script named in the report.
+  if (isPath(specifier)) kindOf(path.resolve(path.dirname(parent), specifier));
   const advice = packageOf(specifier)
     ? "\nThis sandbox installs no npm packages: run `npm install` in the skill's folder first."
     : "";

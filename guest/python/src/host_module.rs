@@ -3,7 +3,7 @@
 //! A call that can fail returns `(error, value)`, where `error` is `(kind, message)` or `None`.
 
 use crate::cpython::{self as c, PyMethodDef, Raw};
-use crate::skillcell::skills::{advice, http, permissions, precompiled, process};
+use crate::skillcell::skills::{advice, code, http, permissions, precompiled, process};
 use crate::values::{FromPython, IntoPython, Object, Raised};
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -113,6 +113,14 @@ functions! {
 
     fn path_of(descriptor: i32) {
         crate::libc::path_of(descriptor)
+    }
+
+    fn admit(path: String, cwd: String) {
+        code::admit(&path, &cwd).err()
+    }
+
+    fn may_load(path: String) {
+        i64::from(code::may_load(&path))
     }
 
     fn bytecode(source: Vec<u8>) {

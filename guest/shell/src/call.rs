@@ -183,6 +183,11 @@ impl<'a> Call<'a> {
         Ok(Replacement::of_bytes(bytes, mode).put(&files::resolve_links(&path)).about(name)?)
     }
 
+    /// A program that is given as a file, as to `awk -f`.
+    pub(crate) async fn read_code(&self, name: &str) -> Result<String, String> {
+        self.shell.read_code(if name == "-" { "/dev/stdin" } else { name }).await
+    }
+
     /// The next piece of `input`, of at most `limit` bytes.
     pub(crate) async fn chunk(&mut self, input: &Stream, limit: usize) -> Outcome<Option<Vec<u8>>> {
         if input.buffered() == 0 {

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use pyo3::prelude::*;
-use skillcell::Error;
 use skillcell::agent::AgentError;
 use skillcell::catalog::CatalogError;
+use skillcell::{Audience, Error};
 
 /// An exception that can be made without the GIL.
 pub(crate) struct Failure {
@@ -45,7 +45,7 @@ impl From<Error> for Failure {
             Error::Io { .. } => ("SkillcellError", "io"),
             _ => ("SkillcellError", "engine"),
         };
-        Self::new(class, rule, &error)
+        Self::new(class, rule, error.worded_for(Audience::Python))
     }
 }
 

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use serde_json::{Value, json};
 use skillcell::catalog::LoadOptions;
 use skillcell::tools::{Layout, Session, Tools};
-use skillcell::{Catalog, Skill};
+use skillcell::{Audience, Catalog, Script, Skill};
 
 use crate::errors::{Failure, json, settings};
 use crate::policy::Policy;
@@ -37,6 +37,27 @@ fn describe<'a>(skills: impl IntoIterator<Item = &'a Skill>) -> Result<String, F
 impl Skills {
     fn catalog(&self) -> Catalog {
         self.tools.catalog().current()
+    }
+
+    fn start(
+        &self,
+        prepare: impl FnOnce(Catalog) -> skillcell::Result<Script> + Send + 'static,
+        stdin: &[u8],
+        env: HashMap<String, String>,
+        extra: Option<&Policy>,
+    ) -> Task {
+        let (catalog, stdin) = (self.catalog(), stdin.to_vec());
+        let policy = extra
+            .into_iter()
+            .fold(self.policy.clone(), |policy, extra| policy.overridden_by(extra.0.clone()));
+        Task::new(async move {
+            let script = prepare(catalog)?.stdin(stdin).policy(policy);
+            let script = env.into_iter().fold(script, |script, (name, value)| script.env(name, value));
+            let mut report = script.run().await?.worded_for(Audience::Python);
+            let (stdout, stderr) =
+                (std::mem::take(&mut report.stdout.bytes), std::mem::take(&mut report.stderr.bytes));
+            Ok((json(&report)?, stdout, stderr))
+        })
     }
 
     /// A task for work that reads files or calls the catalog component.
@@ -115,18 +136,24 @@ impl Skills {
         env: HashMap<String, String>,
         extra: Option<&Policy>,
     ) -> Task {
-        let (catalog, stdin) = (self.catalog(), stdin.to_vec());
-        let policy = extra
-            .into_iter()
-            .fold(self.policy.clone(), |policy, extra| policy.overridden_by(extra.0.clone()));
-        Task::new(async move {
-            let script = catalog.get(&skill)?.script(script)?.args(args).stdin(stdin).policy(policy);
-            let mut report =
-                env.into_iter().fold(script, |script, (name, value)| script.env(name, value)).run().await?;
-            let (stdout, stderr) =
-                (std::mem::take(&mut report.stdout.bytes), std::mem::take(&mut report.stderr.bytes));
-            Ok((json(&report)?, stdout, stderr))
-        })
+        self.start(move |catalog| Ok(catalog.get(&skill)?.script(script)?.args(args)), stdin, env, extra)
+    }
+
+    /// As `run`, for a command line.
+    fn command(
+        &self,
+        line: String,
+        skill: Option<String>,
+        stdin: &[u8],
+        env: HashMap<String, String>,
+        extra: Option<&Policy>,
+    ) -> Result<Task, Failure> {
+        let runtime = host()?;
+        let prepare = move |catalog: Catalog| match skill {
+            Some(skill) => catalog.get(&skill)?.command(line),
+            None => Ok(runtime.command(line)),
+        };
+        Ok(self.start(prepare, stdin, env, extra))
     }
 
     fn definitions(&self) -> Task {

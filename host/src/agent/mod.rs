@@ -12,7 +12,6 @@
 //! ```
 
 mod conversation;
-mod error;
 mod model;
 mod retry;
 mod tool;
@@ -23,7 +22,7 @@ use std::sync::Arc;
 
 use futures::{FutureExt, Stream, StreamExt};
 
-pub use error::AgentError;
+pub use crate::error::AgentError;
 pub use model::Model;
 pub use tool::Tool;
 pub use transcript::{Chunk, Content, Message, Run, ToolCall};

@@ -58,7 +58,7 @@ impl Model {
                 "`{model}` is not PROVIDER/NAME; the providers are ollama, openai, anthropic and gemini"
             ))
         })?;
-        crate::sandbox::choose_tls_provider();
+        crate::tls::choose_provider();
         // A redirect would carry the key to another host.
         let http = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 use tokio::sync::watch;
 
-use super::{Catalog, blocking};
+use super::Catalog;
 use crate::Result;
+use crate::tasks::blocking;
 
 /// Setting up the watches waits this long, so that it does not compete with start-up.
 const START_DELAY: Duration = Duration::from_millis(300);

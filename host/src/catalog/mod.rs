@@ -7,7 +7,6 @@ mod archive;
 mod component;
 mod diagnostic;
 mod discovery;
-mod error;
 mod files;
 mod live;
 mod options;
@@ -18,14 +17,14 @@ mod skill;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use diagnostic::{Diagnostic, Position, Rule, Severity};
-pub use error::CatalogError;
+pub use crate::error::{CatalogError, Diagnostic, Position, Rule, Severity};
 pub use live::LiveCatalog;
 pub use options::LoadOptions;
 pub use prompt::{Prompt, PromptFormat};
 pub use search::Match;
 pub use skill::{Instructions, Skill};
 
+use crate::tasks::blocking;
 use crate::{Result, Runtime};
 use component::{Guest, wit};
 use options::Scope;
@@ -221,21 +220,4 @@ fn protect(runtime: &Runtime, options: &LoadOptions, skills: &[Skill]) {
     let linked =
         skills.iter().map(Skill::path).filter(|path| !roots.iter().any(|root| path.starts_with(root)));
     runtime.protect(linked.map(Path::to_owned).chain(roots.iter().cloned()).chain(options.effective_roots()));
-}
-
-/// Runs file work off the async threads, and passes on its panic.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    // The rest wait here, where they can be cancelled, and leave Tokio's threads to the scripts.
-    static THREADS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(64);
-    let thread = THREADS.acquire().await;
-    let work = move || {
-        let _held = thread;
-        work()
-    };
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and is about to drop this future.
-        Err(Err(_)) => std::future::pending().await,
-    }
 }

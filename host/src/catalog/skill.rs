@@ -11,7 +11,7 @@ use super::archive::Packed;
 use super::component::{Guest, wit};
 use super::{CatalogError, files};
 use crate::Result;
-use crate::run::{Script, SkillHome};
+use crate::run::{Home, Script, SkillPlace};
 use crate::text::printable;
 
 /// A loaded skill. Cloning it is cheap, and it outlives a reload of its catalog.
@@ -192,11 +192,37 @@ impl Skill {
             }
             .into());
         }
-        Ok(Script::new(&self.0.guest.runtime, self.home_in(folder), relative))
+        Ok(Script::of_file(&self.0.guest.runtime, self.place_in(folder.clone()), folder.join(relative)))
     }
 
-    pub(crate) fn home_in(&self, dir: PathBuf) -> SkillHome {
-        SkillHome { origin: self.path().to_owned(), dir }
+    /// Prepares to run a bash command line as its instructions write one: with its packages and its
+    /// home, and with `scripts/x.py` meaning its file if the working folder has none.
+    ///
+    /// The line has only the grants that every skill has. A script of the skill that it starts has
+    /// the skill's own too.
+    ///
+    /// # Errors
+    ///
+    /// If its archive cannot be unpacked.
+    pub fn command(&self, line: impl Into<String>) -> Result<Script> {
+        Ok(Script::of_line(&self.0.guest.runtime, Some(self.place()?), line.into()))
+    }
+
+    /// Where it keeps what it saves under `~`.
+    pub fn home(&self) -> Home {
+        Home::of(self.0.guest.runtime.homes_dir(), Some(&self.identity()))
+    }
+
+    pub(crate) fn place(&self) -> Result<SkillPlace> {
+        self.folder().map(|folder| self.place_in(folder))
+    }
+
+    fn place_in(&self, dir: PathBuf) -> SkillPlace {
+        SkillPlace { origin: self.path().to_owned(), identity: self.identity(), dir, copy: None }
+    }
+
+    fn identity(&self) -> PathBuf {
+        if self.is_archived() { self.path().join(self.name()) } else { self.path().to_owned() }
     }
 
     /// Its [`folder`](Self::folder), unless that would take unpacking.

@@ -51,6 +51,6 @@ pub(super) fn main(args: Args, folder: &Path, is_ours: fn(&str) -> bool) -> Resu
     }
 }
 
-fn mebibytes(bytes: u64) -> String {
+pub(super) fn mebibytes(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }

@@ -63,7 +63,7 @@ pub(super) struct GrantArgs {
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration> {
-    seconds(text.parse().map_err(|_| Error::Policy("give a number of seconds, as in 30 or 0.5".into()))?)
+    seconds(text.parse().map_err(|_| Error::policy("give a number of seconds, as in 30 or 0.5"))?)
 }
 
 impl GrantArgs {

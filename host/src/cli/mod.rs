@@ -11,9 +11,11 @@ mod search;
 mod serve;
 mod show;
 mod skills;
+mod state;
 mod terminal;
 mod validate;
 
+use crate::tasks::block_on;
 use crate::text::printable;
 use crate::{Result, Runtime};
 use clap::{CommandFactory, Parser, Subcommand};
@@ -45,6 +47,7 @@ enum Command {
     Search(search::Args),
     Show(show::Args),
     Run(Box<run::Args>),
+    Exec(Box<run::ExecArgs>),
     Check(Box<check::Args>),
     Serve(Box<serve::Args>),
     Agent(Box<agent::Args>),
@@ -54,6 +57,7 @@ enum Command {
     Cache(cache::Args),
     /// Show or clear the workspaces that scripts wrote to
     Workspaces(cache::Args),
+    State(state::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -77,8 +81,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     );
 
     // A script's own exit code can be 1.
-    let failure = if matches!(command, Command::Run(_)) { 125 } else { 1 };
-    block_on(dispatch(command)).unwrap_or_else(|error| {
+    let failure = if matches!(command, Command::Run(_) | Command::Exec(_)) { 125 } else { 1 };
+    // Scripts run on blocking threads, so one thread is enough for everything else.
+    block_on(dispatch(command)).flatten().unwrap_or_else(|error| {
         notice(&format!("error: {error}"));
         failure
     })
@@ -94,6 +99,8 @@ async fn dispatch(command: Command) -> Result<u8> {
         Command::Serve(args) => serve::main(*args).await,
         Command::Agent(args) => agent::main(*args).await,
         Command::Run(args) => run::main(*args).await,
+        Command::Exec(args) => run::exec(*args).await,
+        Command::State(args) => state::main(args),
         Command::Check(args) => check::main(*args).await,
         Command::Setup => {
             let runtime = Runtime::new()?;
@@ -111,16 +118,6 @@ async fn dispatch(command: Command) -> Result<u8> {
             print(script)
         }
     }
-}
-
-/// Scripts run on blocking threads, so one thread is enough for everything else.
-fn block_on(command: impl Future<Output = Result<u8>>) -> Result<u8> {
-    let tokio =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(crate::Error::engine)?;
-    let code = tokio.block_on(command);
-    // A read of standard input cannot be interrupted.
-    tokio.shutdown_background();
-    code
 }
 
 /// Writes data, and gives the exit code for success. A reader that has had enough is no failure.

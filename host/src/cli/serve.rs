@@ -216,7 +216,7 @@ fn open_log(path: Option<PathBuf>) -> Result<File> {
     let path = match path {
         Some(path) => path,
         None => {
-            let folder = crate::runtime::user_folder("XDG_STATE_HOME", ".local/state")
+            let folder = crate::run::user_folder("XDG_STATE_HOME", ".local/state")
                 .ok_or_else(|| Error::Mcp("there is no home folder for the log; use --log=FILE".into()))?;
             std::fs::create_dir_all(&folder).doing("create", &folder)?;
             folder.join("serve.log")

@@ -53,10 +53,9 @@ impl Language {
             #[cfg(feature = "js")]
             Self::JavaScript => Ok(&artifact::JAVASCRIPT),
             #[cfg(not(feature = "js"))]
-            Self::JavaScript => Err(Error::Unsupported(
+            Self::JavaScript => Err(Error::unsupported(
                 "this build of skillcell has no JavaScript engine; build it with the `js` feature, \
-                 as the README's commands do"
-                    .into(),
+                 as the README's commands do",
             )),
         }
     }

@@ -33,6 +33,8 @@ pub(crate) struct Lookup<'a> {
     pub tree: &'a dyn Tree,
     /// The skill's folder, or the workspace for a script that lies there.
     pub root: &'a Path,
+    /// Any program can import from the skill that its run is for.
+    pub skill: Option<&'a Path>,
     /// The script that the run starts with.
     pub script: &'a Path,
     pub importer: &'a Path,

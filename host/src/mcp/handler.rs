@@ -23,8 +23,9 @@ use super::pages::refuse_cursor;
 use super::pool::{Seat, Standing};
 use super::visit::Visit;
 use super::{Server, prompts, resources};
-use crate::catalog::{Catalog, blocking};
+use crate::catalog::Catalog;
 use crate::run::Client;
+use crate::tasks::blocking;
 use crate::tools::{Content, Definition, Reply, Session};
 
 /// Most calls are over by then, and so send no progress.
@@ -172,7 +173,9 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Answer<GetPromptResponse> {
         let name = request.name.clone();
-        let prompt = self.with_catalog(context, move |catalog| prompts::get(catalog, &request)).await?;
+        let tools = self.server.tools.clone();
+        let prompt =
+            self.with_catalog(context, move |catalog| prompts::get(&tools, catalog, &request)).await?;
         self.session.reveal(&name);
         Ok(prompt.into())
     }

@@ -10,6 +10,7 @@ use super::pages::page;
 use super::resources::protocol_error;
 use crate::catalog::Catalog;
 use crate::text::printable;
+use crate::tools::Tools;
 
 const PAGE_SIZE: usize = 500;
 const TASK: &str = "task";
@@ -27,12 +28,16 @@ pub(super) fn list(
     Ok(result)
 }
 
-pub(super) fn get(catalog: &Catalog, request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
+pub(super) fn get(
+    tools: &Tools,
+    catalog: &Catalog,
+    request: &GetPromptRequestParams,
+) -> Result<GetPromptResult, ErrorData> {
     let skill = catalog.get(&request.name).map_err(protocol_error)?;
     let mut text = format!(
         "Follow the skill `{}`.\n\n{}",
         skill.name(),
-        skill.instructions().map_err(protocol_error)?.text
+        tools.instructions(skill).map_err(protocol_error)?
     );
     if let Some(task) = request
         .arguments

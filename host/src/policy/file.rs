@@ -1,12 +1,13 @@
 //! Reads a policy file.
 
+use super::values::with_home;
 use super::{Policy, Settings, real_path};
 use crate::error::{Error, IoContext, Result};
 use std::path::{Path, PathBuf};
-use std::{env, fs, mem};
+use std::{fs, mem};
 
 pub(super) fn read(path: &Path) -> Result<Policy> {
-    let invalid = |problem: String| Error::Policy(format!("{}: {problem}", path.display()));
+    let invalid = |problem: String| Error::policy(format!("{}: {problem}", path.display()));
     let bytes = fs::read(path).doing("read the policy file", path)?;
     let text = String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8; save it as UTF-8".into()))?;
     let mut all: Settings = toml::from_str(&text).map_err(|e| invalid(e.to_string().trim_end().into()))?;
@@ -42,8 +43,7 @@ pub(super) fn read(path: &Path) -> Result<Policy> {
 }
 
 fn anchor_paths(settings: &mut Settings, folder: &Path) {
-    let grants = settings.allow_read.iter_mut().chain(&mut settings.allow_write);
-    for path in grants.chain(&mut settings.workspace) {
+    for path in settings.paths_mut() {
         // An empty path stays so, and is refused when it is granted.
         if !path.as_os_str().is_empty() {
             *path = anchored(path, folder);
@@ -55,8 +55,5 @@ fn anchor_paths(settings: &mut Settings, folder: &Path) {
 }
 
 fn anchored(path: &Path, folder: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => folder.join(path),
-    }
+    folder.join(with_home(path))
 }

@@ -130,9 +130,16 @@ impl Policy {
         self
     }
 
-    /// Lets a skill's own `.wasm` programs run. No limit covers the work of compiling them.
+    /// Lets a skill's own `.wasm` programs run.
     pub fn allow_wasm(mut self, allow: bool) -> Self {
         self.all.allow_wasm = Some(allow);
+        self
+    }
+
+    /// Extends a skill's own grants, given with [`for_skill`](Self::for_skill), to command lines and
+    /// to any other code that runs for that skill. Otherwise only its own files have them.
+    pub fn trust_commands(mut self, trust: bool) -> Self {
+        self.all.trust_commands = Some(trust);
         self
     }
 
@@ -172,27 +179,35 @@ impl Policy {
         &mut self.all
     }
 
-    /// For code that a client sent: each skill keeps its limits and packages, and loses its own grants.
+    /// For a copy of a skill that a client has changed: skills keep only the grants that any code has.
     pub(crate) fn without_skill_grants(mut self) -> Self {
         for (_, own) in &mut self.skills {
-            own.allow_read.clear();
-            own.allow_write.clear();
-            own.allow_net.clear();
-            own.allow_run.clear();
-            own.env.clear();
-            own.secret.clear();
-            own.native.take_if(|allowed| *allowed);
-            own.allow_wasm.take_if(|allowed| *allowed);
+            if own.trust_commands.or(self.all.trust_commands) != Some(true) {
+                *own = own.without_grants();
+            }
         }
         self
     }
 
-    /// What holds for the skill at this canonical location.
+    /// What holds for the files of the skill at this canonical location.
     pub(crate) fn settings_for(&self, location: &Path) -> Settings {
+        self.merged(location, Settings::clone)
+    }
+
+    /// What holds for any code in a run for this skill, and for its own files if they get more.
+    pub(crate) fn settings_by_holder(&self, location: Option<&Path>) -> (Settings, Option<Settings>) {
+        let location = location.unwrap_or("".as_ref());
+        let (own, common) = (self.settings_for(location), self.merged(location, Settings::without_grants));
+        let is_apart = own.trust_commands != Some(true) && own.grant_more_than(&common);
+        if is_apart { (common, Some(own)) } else { (own, None) }
+    }
+
+    fn merged(&self, location: &Path, adjust: fn(&Settings) -> Settings) -> Settings {
         let mut settings = self.all.clone();
         for (_, extra) in self.skills.iter().filter(|(path, _)| path == location) {
-            settings.merge(extra);
+            settings.merge(&adjust(extra));
         }
+        settings.paths_mut().for_each(|path| *path = values::with_home(path));
         settings
     }
 }

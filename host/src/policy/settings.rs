@@ -22,6 +22,7 @@ pub(crate) struct Settings {
     pub allow_run: Vec<String>,
     pub native: Option<bool>,
     pub allow_wasm: Option<bool>,
+    pub trust_commands: Option<bool>,
     #[serde(deserialize_with = "values::deserialize_seconds")]
     pub timeout: Option<Duration>,
     pub fuel: Option<u64>,
@@ -59,6 +60,41 @@ impl Settings {
         }
     }
 
+    /// The same limits, packages and workspace, with nothing that lets code reach more.
+    pub(super) fn without_grants(&self) -> Self {
+        Self {
+            allow_read: Vec::new(),
+            allow_write: Vec::new(),
+            allow_net: Vec::new(),
+            allow_run: Vec::new(),
+            env: Vec::new(),
+            secret: Vec::new(),
+            native: self.native.filter(|allowed| !allowed),
+            allow_wasm: self.allow_wasm.filter(|allowed| !allowed),
+            ..self.clone()
+        }
+    }
+
+    /// Whether these, which were made by adding to `less`, let code reach more.
+    pub(super) fn grant_more_than(&self, less: &Self) -> bool {
+        fn adds<T: PartialEq>(more: &[T], less: &[T]) -> bool {
+            more.iter().any(|item| !less.contains(item))
+        }
+        let is_on =
+            |settings: &Self| [settings.native, settings.allow_wasm].map(|switch| switch == Some(true));
+        adds(&self.allow_read, &less.allow_read)
+            || adds(&self.allow_write, &less.allow_write)
+            || adds(&self.allow_net, &less.allow_net)
+            || adds(&self.allow_run, &less.allow_run)
+            || adds(&self.env, &less.env)
+            || self.secret.len() > less.secret.len()
+            || is_on(self) != is_on(less)
+    }
+
+    pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.allow_read.iter_mut().chain(&mut self.allow_write).chain(&mut self.workspace)
+    }
+
     /// Lists add up; for the rest, `other` wins where it is set.
     pub(super) fn merge(&mut self, other: &Self) {
         self.allow_read.extend_from_slice(&other.allow_read);
@@ -79,6 +115,7 @@ impl Settings {
         self.offline = other.offline.or(self.offline);
         self.native = other.native.or(self.native);
         self.allow_wasm = other.allow_wasm.or(self.allow_wasm);
+        self.trust_commands = other.trust_commands.or(self.trust_commands);
         self.timeout = other.timeout.or(self.timeout);
         self.fuel = other.fuel.or(self.fuel);
         self.memory = other.memory.or(self.memory);

@@ -55,7 +55,7 @@ impl FromStr for HostGrant {
 
     fn from_str(text: &str) -> Result<Self> {
         let invalid = || {
-            Error::Policy(format!(
+            Error::policy(format!(
                 "`{text}` is not a host; write HOST or HOST:PORT with no scheme or path, as in \
                  example.org, *.example.org or 127.0.0.1:8080"
             ))
@@ -99,7 +99,7 @@ impl Secret {
         let name = &self.name;
         let value = self.value.clone().or_else(|| std::env::var(name).ok()).unwrap_or_default();
         match value.trim() {
-            "" => Err(Error::Policy(format!("the secret {name} has no value; set ${name} for skillcell"))),
+            "" => Err(Error::policy(format!("the secret {name} has no value; set ${name} for skillcell"))),
             value => Ok(value.to_owned()),
         }
     }
@@ -117,10 +117,9 @@ impl FromStr for Secret {
     fn from_str(text: &str) -> Result<Self> {
         // The text is not repeated: someone may have typed the value itself.
         let invalid = || {
-            Error::Policy(
+            Error::policy(
                 "a secret is written NAME@HOST[:PORT], with one exact host, and takes its value \
-                 from the environment variable NAME"
-                    .into(),
+                 from the environment variable NAME",
             )
         };
         let (name, host) = text.split_once('@').ok_or_else(invalid)?;
@@ -146,7 +145,7 @@ impl FromStr for Variable {
     fn from_str(text: &str) -> Result<Self> {
         let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
         if name.is_empty() {
-            return Err(Error::Policy("an environment variable is written NAME or NAME=VALUE".into()));
+            return Err(Error::policy("an environment variable is written NAME or NAME=VALUE"));
         }
         Ok(Self { name: name.into(), value: value.map(Into::into) })
     }
@@ -179,7 +178,7 @@ pub fn parse_size(text: &str) -> Result<u64> {
     };
     match (number.trim().parse::<f64>(), power) {
         (Ok(number), Some(power)) if number >= 0.0 => Ok((number * 1024f64.powi(power)) as u64),
-        _ => Err(Error::Policy(format!(
+        _ => Err(Error::policy(format!(
             "`{text}` is not a size; write bytes, or a number with K, M or G, as in 64M"
         ))),
     }
@@ -190,7 +189,7 @@ pub(crate) fn seconds(seconds: f64) -> Result<Duration> {
     if seconds > 0.0 && seconds <= 365.0 * 24.0 * 3600.0 {
         return Ok(Duration::from_secs_f64(seconds));
     }
-    Err(Error::Policy(format!("{seconds} is not a time limit; give seconds, above 0 and up to a year")))
+    Err(Error::policy(format!("{seconds} is not a time limit; give seconds, above 0 and up to a year")))
 }
 
 pub(super) fn deserialize_seconds<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
@@ -203,6 +202,14 @@ pub(super) fn deserialize_size<'de, D: Deserializer<'de>>(input: D) -> Result<Op
         other => other.to_string(),
     };
     parse_size(&text).map(Some).map_err(D::Error::custom)
+}
+
+/// `path` with the user's home for a leading `~`, which no shell has expanded in a client's settings.
+pub(super) fn with_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
 }
 
 /// An absolute path with links resolved as far as it exists.

@@ -1,13 +1,14 @@
 //! Predicts whether a script will run, without running it.
 
-use super::Script;
-use super::needs::Needs;
+use super::entry::Entry;
+use super::needs::{Needs, Subject};
 use super::packages::Selection;
-use crate::error::{Error, Result};
-use crate::policy::HostGrant;
+use super::{Script, Task};
+use crate::engines::Language;
+use crate::error::{Audience, Error, IoContext, Problem, Remedy, Result};
+use crate::policy::{HostGrant, Settings};
 use crate::report::Engine;
-use crate::sandbox::Program;
-use crate::text::shell_word;
+use crate::sandbox::{Access, Files, Mounts, Program};
 use serde::Serialize;
 use std::collections::BTreeSet;
 use url::Url;
@@ -59,47 +60,47 @@ impl Script {
     }
 }
 
+/// What stands between a script and a good run.
+#[derive(Default)]
+struct Obstacles {
+    /// They keep it from starting.
+    problems: Vec<Problem>,
+    /// It starts without these.
+    grants: Vec<Remedy>,
+    /// It lacks a package that a native run would lack too.
+    lacks_package: bool,
+}
+
 fn check(script: &Script) -> Result<Check> {
-    let mut settings = script.policy.settings_for(&script.skill.origin);
+    let mut settings =
+        script.policy.settings_for(script.skill.as_ref().map_or("".as_ref(), |skill| &skill.origin));
     let is_native = settings.native.take() == Some(true);
-    let mut check = Check::default();
-    let planned = Needs::of(script, &settings).and_then(|(entry, needs)| {
-        check.engine = Some(entry.engine());
+    let (mut check, mut obstacles) = (Check::default(), Obstacles::default());
+    let planned = look_into(script, &settings).and_then(|(engine, needs)| {
+        check.engine = Some(engine);
         Ok((Selection::new(&settings, &needs)?, needs))
     });
     let (selection, needs) = match planned {
         Ok(planned) => planned,
-        Err(Error::Unsupported(reason) | Error::Packages(reason)) => {
-            check.options.extend(
-                ["--native", "--allow-wasm"]
-                    .into_iter()
-                    .filter(|option| reason.ends_with(option))
-                    .map(Into::into),
-            );
-            check.problems.push(reason);
-            return Ok(check.with_verdict(is_native, false));
+        Err(Error::Unsupported(problem) | Error::Packages(problem)) => {
+            obstacles.grants.extend(problem.remedy.clone());
+            obstacles.problems.push(problem);
+            return Ok(check.with_verdict(obstacles, is_native));
         }
         Err(error) => return Err(error),
     };
 
     check.packages = selection.requirements();
     check.native_packages = selection.native.iter().cloned().collect();
-    if !selection.native.is_empty() {
-        check.options.push("--native".into());
-    }
-    check.problems.extend(needs.problem);
-    check.problems.extend(selection.native.iter().map(|name| format!("{name} needs native code")));
-    let fatal = check.problems.len();
-    let unknown = selection.unknown.iter();
-    check.problems.extend(
-        unknown.map(|name| format!("nothing provides the module {name}; name its distribution with --with")),
-    );
-    let unbundled = needs.node_packages.iter();
-    check.problems.extend(
-        unbundled
-            .map(|name| format!("the skill does not bundle {name}; install it in the skill's node_modules")),
-    );
-    let is_lost = check.problems.len() > fatal;
+    obstacles.grants.extend((!selection.native.is_empty()).then_some(Remedy::Native));
+    obstacles.problems.extend(needs.problem.map(Problem::from));
+    obstacles.problems.extend(selection.native.iter().map(|name| format!("{name} needs native code").into()));
+    let unknown = |name| Problem::new(format!("nothing provides the module {name}"), Remedy::With(None));
+    obstacles.problems.extend(selection.unknown.iter().map(unknown));
+    let unbundled =
+        |name| format!("the skill does not bundle {name}; install it in the skill's node_modules").into();
+    obstacles.problems.extend(needs.node_packages.iter().map(unbundled));
+    obstacles.lacks_package = !(selection.unknown.is_empty() && needs.node_packages.is_empty());
 
     let targets = needs.urls.iter().filter_map(|url| HostGrant::target(&Url::parse(url).ok()?));
     let targets: BTreeSet<_> =
@@ -108,7 +109,7 @@ fn check(script: &Script) -> Result<Check> {
         let name = HostGrant::spell(&host, port);
         if !check.hosts.contains(&name) {
             if !settings.allow_net.iter().any(|grant| grant.covers(&host, port)) {
-                check.options.push(format!("--allow-net {}", shell_word(&name)));
+                obstacles.grants.push(Remedy::AllowNet(name.clone()));
             }
             check.hosts.push(name);
         }
@@ -118,25 +119,50 @@ fn check(script: &Script) -> Result<Check> {
     };
     check.programs = needs.programs.into_iter().filter(on_the_host).collect();
     let refused = check.programs.iter().filter(|program| !is_native && !settings.allow_run.contains(program));
-    check.options.extend(refused.map(|program| format!("--allow-run {}", shell_word(program))));
-    Ok(check.with_verdict(is_native, is_lost))
+    obstacles.grants.extend(refused.cloned().map(Remedy::AllowRun));
+    Ok(check.with_verdict(obstacles, is_native))
+}
+
+fn look_into(script: &Script, settings: &Settings) -> Result<(Engine, Needs)> {
+    let mut mounts = Mounts::default();
+    if let Some(skill) = &script.skill {
+        mounts.grant(&skill.dir, Access::Read).doing("open the skill", &skill.dir)?;
+    }
+    let subject = Subject::new(&script.runtime, &Files::for_the_host(mounts), script.skill.as_ref(), None);
+    let path = match &script.task {
+        Task::File(path) => path,
+        Task::Line(line) => {
+            return Ok((
+                Engine::Shell,
+                subject.needs(Language::Shell, "/command.sh".as_ref(), line.clone().into())?,
+            ));
+        }
+    };
+    let text = subject.read(path)?;
+    let entry = Entry::of(path, &text, settings)?;
+    let needs = match entry.program {
+        Program::Engine(language) => subject.needs(language, path, text)?,
+        _ => Needs::default(),
+    };
+    Ok((entry.engine(), needs))
 }
 
 impl Check {
-    /// `is_lost` means that not even `--native` would start it.
-    fn with_verdict(mut self, is_native: bool, is_lost: bool) -> Self {
-        let wants_native = self.options.iter().any(|option| option == "--native");
-        if is_native && wants_native && !is_lost {
-            self.options.retain(|option| option != "--native");
-            self.problems.clear();
+    fn with_verdict(mut self, mut obstacles: Obstacles, is_native: bool) -> Self {
+        let native_would_do = obstacles.grants.contains(&Remedy::Native) && !obstacles.lacks_package;
+        if is_native && native_would_do {
+            obstacles.grants.retain(|remedy| *remedy != Remedy::Native);
+            obstacles.problems.clear();
         }
         self.engine = if is_native { Some(Engine::Native) } else { self.engine };
-        self.verdict = match (self.problems.is_empty(), self.options.is_empty()) {
+        self.verdict = match (obstacles.problems.is_empty(), obstacles.grants.is_empty()) {
             (true, true) => Verdict::Runs,
             (true, false) => Verdict::NeedsGrants,
-            (false, _) if wants_native && !is_lost => Verdict::NeedsNative,
+            (false, _) if native_would_do => Verdict::NeedsNative,
             (false, _) => Verdict::Fails,
         };
+        self.options = obstacles.grants.iter().map(|remedy| remedy.setting(Audience::Command)).collect();
+        self.problems = obstacles.problems.iter().map(Problem::to_string).collect();
         self
     }
 }

@@ -2,7 +2,7 @@
 
 use super::grants;
 use crate::engines::Language;
-use crate::error::{Error, Result};
+use crate::error::{Error, Problem, Remedy, Result};
 use crate::policy::Settings;
 use crate::report::Engine;
 use crate::sandbox::{HostProgram, Program};
@@ -18,10 +18,13 @@ pub(super) struct Entry {
 impl Entry {
     /// Outside WebAssembly only if nothing in it takes the script and `--native` is set.
     pub(super) fn of(path: &Path, text: &[u8], settings: &Settings) -> Result<Self> {
-        let refuse = |reason: String| Error::Unsupported(format!("cannot run {}: {reason}", path.display()));
+        let refuse = |problem: Problem| {
+            let reason = format!("cannot run {}: {}", path.display(), problem.reason);
+            Error::Unsupported(Problem { reason, ..problem })
+        };
         let (is_native, script) = (settings.native == Some(true), grants::as_text(path)?);
         if text.starts_with(b"\0asm") {
-            let program = Program::wasm(settings.allow_wasm, path.into()).map_err(refuse)?;
+            let program = Program::wasm(settings.allow_wasm == Some(true), path.into()).map_err(refuse)?;
             return Ok(Self { program, argv: vec![script] });
         }
         let Some(mut argv) = Program::interpreter_line(path, text) else {
@@ -29,7 +32,7 @@ impl Entry {
                 (true, Some(program)) if is_native => {
                     Ok(Self { program: Program::Host(program), argv: vec![script] })
                 }
-                (true, Some(_)) => Err(refuse("it is a native program; use --native".into())),
+                (true, Some(_)) => Err(refuse(Problem::new("it is a native program", Remedy::Native))),
                 _ => Err(refuse("it has no shebang, and is not a .py, .sh, .js or .ts file".into())),
             };
         };
@@ -39,11 +42,10 @@ impl Entry {
             Some(program) => program,
             None if is_native => HostProgram::find(&argv[0])
                 .map(Program::Host)
-                .ok_or_else(|| refuse(format!("{interpreter} is not on PATH; install it")))?,
+                .ok_or_else(|| refuse(format!("{interpreter} is not on PATH; install it").into()))?,
             None => {
-                return Err(refuse(format!(
-                    "it needs {interpreter}, which does not run in WebAssembly; use --native"
-                )));
+                let reason = format!("it needs {interpreter}, which does not run in WebAssembly");
+                return Err(refuse(Problem::new(reason, Remedy::Native)));
             }
         };
         Ok(Self { program, argv })

@@ -1,32 +1,34 @@
 //! The steps of a run, on the run's own thread.
 
 use super::entry::Entry;
-use super::grants::{self, Scratch};
-use super::native;
-use super::needs::Needs;
-use super::packages::Provision;
+use super::grants::{Site, TMP, as_text};
 use super::queue::Turn;
-use super::{Script, Workspace};
-use crate::error::{Error, Result};
-use crate::policy::Limits;
-use crate::report::{Engine, Outcome, Report};
+use super::supplier::PackageSupplier;
+use super::{Script, Task, Workspace, ending, environment, native};
+use crate::engines::Language;
+use crate::error::{Audience, IoContext, Problem, Remedy, Result};
+use crate::report::{Denial, Engine, Report};
 use crate::sandbox::{
-    Budget, Command, Denials, Files, Network, Output, Program, Session, Stdio, Stop, block_on,
+    Budget, Command, Holder, Output, Program, Sandbox, Stdio, Stop, Supplier, Supplies, Wanted,
 };
+use crate::tasks::block_on;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::sync::oneshot;
 
+/// Enough of a script to tell what runs it.
+const HEAD: usize = 4096;
+
 /// Sends the report to `reply`, and gives the run up as soon as nobody is waiting for it.
 pub(super) fn execute(script: Script, turn: Turn, mut reply: oneshot::Sender<Result<Report>>) {
-    let mut run = match Run::prepare(script) {
+    let run = match Execution::prepare(script) {
         Ok(run) => run,
         Err(error) => {
             drop(turn);
             return drop(reply.send(Err(error)));
         }
     };
-    let session = run.session.clone();
-    let running = session.run_to_deadline(run.entry.program.clone(), run.command.clone());
+    let running = run.sandbox.run_to_deadline(run.entry.program.clone(), run.command.clone());
     let ended = block_on(async {
         tokio::select! {
             biased;
@@ -34,160 +36,212 @@ pub(super) fn execute(script: Script, turn: Turn, mut reply: oneshot::Sender<Res
             ended = running => Some(ended),
         }
     });
-    let Some(report) = ended.transpose().map(|ended| run.report(ended?)) else {
-        return drop((run, turn));
-    };
-    drop((run.scratch, turn));
+    let report = ended.transpose().map(|ended| run.report(ended?));
+    if run.workspace.is_for_one_run {
+        run.workspace.tmp.clear();
+    }
+    let Some(report) = report else { return drop((run, turn)) };
+    drop(turn);
     drop(reply.send(report));
-
-    drop(run.session.spent.lock().unwrap().take());
+    run.sandbox.clear_away();
 }
 
-struct Run {
+struct Execution {
     entry: Entry,
     command: Command,
-    session: Arc<Session>,
-    provision: Provision,
+    sandbox: Arc<Sandbox>,
+    supplier: Arc<PackageSupplier>,
     workspace: Workspace,
     has_new_workspace: bool,
-    scratch: Scratch,
+    /// If it is a command line for a skill.
+    line_and_skill: Option<(String, PathBuf)>,
 }
 
-impl Run {
+impl Execution {
     fn prepare(script: Script) -> Result<Self> {
         let runtime = &script.runtime;
-        let settings = script.policy.settings_for(&script.skill.origin);
-        let mut limits = settings.limits();
+        let (common, own) =
+            script.policy.settings_by_holder(script.skill.as_ref().map(|skill| &*skill.origin));
+        let mut limits = common.limits();
         limits.timeout = limits.timeout.min(script.timeout.unwrap_or(limits.timeout));
-        let given = match &script.workspace {
-            Some(workspace) => Some(workspace.clone()),
-            None => Workspace::named_by(runtime, &settings)?,
+        limits.output = common.max_output.or(script.default_max_output).unwrap_or(limits.output);
+        let given = match script.workspace {
+            Some(workspace) => Some(workspace),
+            None => Workspace::named_by(runtime, &common)?.map(Workspace::for_one_run),
         };
         let has_new_workspace = given.is_none();
-        let workspace = given.unwrap_or_else(|| Workspace::new(runtime));
+        let workspace = given.unwrap_or_else(|| Workspace::new(runtime).for_one_run());
         let cwd = workspace.locate(&script.cwd)?;
-        let denials = Arc::<Denials>::default();
-        let network = Network::new(&settings, denials.clone())?;
-        let scratch = Scratch::new();
-        let env = grants::environment(&script, &settings, &scratch, &cwd, &network)?;
-        let mut mounts = grants::mounts(&script, &settings, &workspace, &scratch)?;
+        script.env.iter().try_for_each(|(name, value)| environment::require_well_formed(name, value))?;
 
-        let (mut entry, needs) = Needs::of(&script, &settings)?;
-        let mut toolbox = native::allowed_programs(&script, &settings)?;
-        let provision = match settings.native {
-            Some(true) => native::leave_webassembly(&script, &settings, &needs, &mut entry, &mut toolbox)?,
-            _ => Provision::for_run(&script, &settings, &needs)?,
+        let budget = Arc::new(Budget::new(limits));
+        let site = Site { workspace: workspace.clone(), skill: script.skill, common, own };
+        // Nothing that follows is the script's to pay for.
+        let paused = budget.pause();
+        let (common, skill) = site.grants(budget.clone(), &cwd)?;
+        let holder = match &script.task {
+            Task::File(path) => {
+                common.files.resolve(path).map_or(Holder::Anyone, |real| skill.holder_of(&real))
+            }
+            Task::Line(_) => Holder::Anyone,
         };
-        let interpreters = runtime.interpreters().clone();
+        let supplier = PackageSupplier::new(site.clone());
+        let sandbox = Sandbox::new(runtime.interpreters().clone(), common, skill, Some(supplier.clone()));
+        let grants = sandbox.grants(holder);
+
+        let line = if let Task::Line(line) = &script.task { Some(line.clone()) } else { None };
+        let line_and_skill = line.zip(site.skill.as_ref().map(|skill| skill.dir.clone()));
+        let mut supplies = Supplies::default();
+        let entry = match script.task {
+            // In WebAssembly whatever the policy, because this shell knows whose grants a child gets.
+            Task::Line(line) => Entry {
+                program: Program::Engine(Language::Shell),
+                argv: vec!["bash".into(), "-c".into(), line, "bash".into()],
+            },
+            Task::File(path) => {
+                let head = grants.files.unrecorded().read(&path, HEAD).map_err(std::io::Error::from);
+                let mut entry = Entry::of(&path, &head.doing("read", &path)?, site.settings(holder))?;
+                let has_packages = match entry.program {
+                    Program::Engine(language) => {
+                        language == Language::Python || (language == Language::Shell && grants.is_native)
+                    }
+                    _ => false,
+                };
+                if grants.is_native {
+                    native::leave_webassembly(&path, &mut entry, &grants.toolbox)?;
+                }
+                if has_packages {
+                    supplies = supplier.supply(
+                        Wanted::File(path, None),
+                        &grants.files,
+                        holder,
+                        grants.is_native,
+                        &supplies,
+                    )?;
+                }
+                entry
+            }
+        };
         if let Program::Engine(language) = entry.program {
             // Now, so that a failure is the host's error and not the script's crash.
-            interpreters.get(language)?;
+            runtime.interpreters().get(language)?;
         }
-        interpreters.mount_python(&mut mounts, &provision.packages);
 
-        let (stdout, stderr) = script
-            .streams
-            .unwrap_or_else(|| (Output::capture(limits.output), Output::capture(limits.output)));
+        let (stdout, stderr) = script.streams.unwrap_or_else(|| {
+            let stdout = Output::capture_for(&budget);
+            (stdout.clone(), if script.merges_output { stdout } else { Output::capture_for(&budget) })
+        });
         let command = Command {
             argv: entry.argv.iter().cloned().chain(script.args).collect(),
-            env,
-            cwd: grants::as_text(&cwd)?,
+            env: grants.environment(script.env),
+            cwd: as_text(&cwd)?,
             stdio: Stdio { stdin: script.stdin, stdout, stderr },
             depth: 0,
+            holder,
+            supplies: Arc::new(supplies),
         };
-        let budget = Arc::new(Budget::new(limits));
-        let protected = grants::protected(runtime, settings.sources.clone());
-        let files = Files::new(
-            mounts,
-            protected,
-            budget.clone(),
-            denials.clone(),
-            runtime.queue().open_files_per_run,
-        );
-        let session = Session {
-            sources: needs.sources,
-            packages: provision.packages.clone(),
-            toolbox,
-            ..Session::new(interpreters, settings, budget, denials, files, network)
-        };
-        Ok(Self {
-            entry,
-            command,
-            session: Arc::new(session),
-            provision,
-            workspace,
-            has_new_workspace,
-            scratch,
-        })
+        drop(paused);
+        Ok(Self { entry, command, sandbox, supplier, workspace, has_new_workspace, line_and_skill })
     }
 
-    fn report(&mut self, ended: Result<i32, Stop>) -> Result<Report> {
-        let session = &self.session;
-        let duration = session.budget.elapsed();
-        let (outcome, exit_code, note) = describe(ended, &session.budget.limits)?;
-        let engine = self.entry.engine();
-        let mut notes = Vec::from_iter(note);
-        if exit_code != 0 {
-            notes.extend(self.provision.advice(session.missing_module.lock().unwrap().as_ref()));
+    fn report(&self, ended: Result<i32, Stop>) -> Result<Report> {
+        let (budget, stdio, engine) = (self.sandbox.budget(), &self.command.stdio, self.entry.engine());
+        let duration = budget.elapsed();
+        // Output that never arrived is a failure, even if the script thinks that it has written it.
+        let ended = ended.and_then(|code| stdio.stdout.flush_now().map(|()| code));
+        let (outcome, exit_code, limit) = ending::describe(ended, &budget.limits)?;
+        drop(stdio.stdout.flush_now());
+        let (stdout, stderr) = (stdio.stdout.take(), stdio.stderr.take());
+
+        let mut problems = Vec::from_iter(limit);
+        problems.extend(self.sandbox.take_refusal());
+        let missing = self.sandbox.take_missing_module();
+        if exit_code != 0 || missing.is_some() {
+            problems.extend(self.supplier.advice(missing.as_ref()));
         }
         if exit_code != 0 && engine == Engine::Native {
-            notes.push("it ran natively in the jail, with no fuel; files outside its grants are absent or read-only there, and are not listed as denials".into());
+            problems.push("it ran natively in the jail, with no fuel; files outside its grants are absent or read-only there, and are not listed as denials".into());
         }
-        self.provision.prepare_for_next_time(&session.interpreters);
-
-        let stdio = &self.command.stdio;
-        stdio.stdout.flush_now();
-        let (stdout, stderr) = (stdio.stdout.take(), stdio.stderr.take());
         if stdout.truncated || stderr.truncated {
-            notes.push(format!(
-                "output was cut at {}; raise it with --max-output",
-                size(session.budget.limits.output)
+            problems.push(Problem::new(
+                format!("output was cut at {}", ending::size(budget.limits.output)),
+                Remedy::MaxOutput,
             ));
         }
+        problems.extend(self.lost_in_tmp());
+        problems.extend(self.missed_in_the_skill().filter(|_| exit_code != 0));
+        self.supplier.prepare_for_next_time();
+
+        let files = &self.sandbox.grants(Holder::Anyone).files;
+        let denied =
+            if exit_code == 0 { files.denials().take() } else { files.denials().take_after_failure() };
         let workspace = self.workspace.path();
         if self.has_new_workspace {
             self.workspace.remove_if_empty();
         }
-        Ok(Report {
+        let report = Report {
             outcome,
             exit_code,
             engine,
-            workspace: workspace.exists().then(|| workspace.into()),
+            workspace: self.workspace.exists().then(|| workspace.into()),
             stdout,
             stderr,
-            files: session.files.take_changes(workspace),
-            denied: session.denials.take(),
-            notes,
-            fuel_used: (engine != Engine::Native).then(|| session.budget.fuel_used()),
-            peak_memory_bytes: session.budget.peak_memory(),
+            files: files.take_changes(workspace),
+            denied: denied.into_iter().map(|denial| self.with_narrowest_grant(denial)).collect(),
+            notes: Vec::new(),
+            fuel_used: (engine != Engine::Native).then(|| budget.fuel_used()),
+            peak_memory_bytes: budget.peak_memory(),
             duration,
-        })
+            problems: problems.into_iter().map(|problem| self.with_narrowest_remedy(problem)).collect(),
+        };
+        Ok(report.worded_for(Audience::Command))
     }
-}
 
-fn describe(ended: Result<i32, Stop>, limits: &Limits) -> Result<(Outcome, i32, Option<String>)> {
-    let (outcome, limit, option) = match ended {
-        Ok(code) | Err(Stop::Exit(code)) => return Ok((Outcome::Exited, code, None)),
-        Err(refusal @ Stop::NoJail(_)) => return Err(Error::Unsupported(refusal.to_string())),
-        Err(Stop::Crash(reason)) => {
-            return Ok((Outcome::Crashed, 125, Some(format!("the script crashed: {reason}"))));
-        }
-        Err(Stop::Timeout) => {
-            (Outcome::Timeout, format!("time limit of {} s", limits.timeout.as_secs_f64()), "--timeout")
-        }
-        Err(Stop::OutOfFuel) => (Outcome::OutOfFuel, format!("fuel limit of {}", limits.fuel), "--fuel"),
-        Err(Stop::OutOfMemory) => {
-            (Outcome::OutOfMemory, format!("memory limit of {}", size(limits.memory)), "--memory")
-        }
-        Err(Stop::DiskLimit) => {
-            (Outcome::DiskLimit, format!("disk limit of {}", size(limits.disk)), "--max-disk")
-        }
-    };
-    Ok((outcome, 124, Some(format!("the script was stopped at its {limit}; raise it with {option}"))))
-}
+    /// A result that was saved in `/tmp` must not vanish without a word.
+    fn lost_in_tmp(&self) -> Option<Problem> {
+        let is_named_by_a_person = |name: &String| !name.starts_with("tmp") && !name.starts_with('.');
+        let names = self.workspace.is_for_one_run.then(|| self.workspace.tmp.names())?;
+        let paths: Vec<_> = names
+            .into_iter()
+            .filter(is_named_by_a_person)
+            .take(3)
+            .map(|name| format!("{TMP}/{name}"))
+            .collect();
+        let reason = format!("{TMP} is private to the run, so {} went with it", paths.join(", "));
+        Some(Problem::new(reason, Remedy::AllowWrite(paths.into_iter().next()?)))
+    }
 
-fn size(bytes: u64) -> String {
-    let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
-    let whole = units.into_iter().find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift);
-    whole.map_or_else(|| format!("{bytes} bytes"), |(unit, shift)| format!("{} {unit}", bytes >> shift))
+    /// Instructions name a skill's data as if the skill were the working folder, and only a script's
+    /// path is taken so.
+    fn missed_in_the_skill(&self) -> Option<Problem> {
+        let (line, skill) = self.line_and_skill.as_ref()?;
+        let files = &self.sandbox.grants(Holder::Anyone).files;
+        let words = line.split(|c: char| c.is_whitespace() || "'\"=;|&<>()".contains(c));
+        let is_missed = |word: &&str| {
+            word.starts_with(char::is_alphanumeric)
+                && Program::interpreter_line(word.as_ref(), b"").is_none()
+                && files.peek(&Path::new(&self.command.cwd).join(word)).is_none()
+                && files.peek(&skill.join(word)).is_some()
+        };
+        let word = words.map(|word| word.trim_start_matches("./")).take(1000).find(is_missed)?;
+        Some(format!("{word} is in the skill, not in the working folder; write $SKILL_DIR/{word}").into())
+    }
+
+    /// If the skill has the grant already, giving it to every skill is not the way.
+    fn with_narrowest_remedy(&self, problem: Problem) -> Problem {
+        match &problem.remedy {
+            Some(remedy) if self.sandbox.is_only_the_skills(remedy) => {
+                Problem::new(problem.reason, Remedy::TrustCommands)
+            }
+            _ => problem,
+        }
+    }
+
+    fn with_narrowest_grant(&self, denial: Denial) -> Denial {
+        if !denial.remedy.as_ref().is_some_and(|remedy| self.sandbox.is_only_the_skills(remedy)) {
+            return denial;
+        }
+        let reason = "only the skill's own scripts have that grant";
+        Denial::new(denial.kind, &denial.target, Some(reason.into()), Some(Remedy::TrustCommands))
+    }
 }

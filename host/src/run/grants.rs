@@ -1,87 +1,162 @@
-//! Turns a policy into the files and the environment of one run.
+//! Turns a policy into what the programs of one run can reach.
 
-use super::{Script, Workspace};
-use crate::Runtime;
+#![expect(clippy::disallowed_methods, reason = "the operator names these paths")]
+
+use super::{Home, Runtime, SkillPlace, Workspace, environment, native};
 use crate::error::{Error, IoContext, Result};
 use crate::policy::{Settings, real_path};
-use crate::sandbox::{Access, BIN, Mounts, Network, Protected};
-use crate::text::random_name;
-use std::collections::BTreeMap;
-use std::env;
+use crate::sandbox::{Access, Budget, Files, Grants, Holder, Mounts, Network, Protected, SkillGrants};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// The host's time zone and the zone database are public, and dates are wrong without them.
 const TIME_ZONES: [&str; 2] = ["/etc/localtime", "/usr/share/zoneinfo"];
+pub(super) const TMP: &str = "/tmp";
+/// Where the private one goes when the real `/tmp` is granted.
+const OTHER_TMP: &str = "/.skillcell/tmp";
 
-/// A run's `HOME` and `TMPDIR`. They exist on disk only from the first write until the drop.
-pub(super) struct Scratch {
-    pub home: PathBuf,
-    pub temporary: PathBuf,
+/// What scripts are told that `$HOME` is: the real path, so that grants under it are found.
+pub(super) static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
+    let is_usable = |home: &PathBuf| home.is_absolute() && home.parent().is_some() && home != Path::new(TMP);
+    std::env::home_dir().filter(is_usable).map_or("/home/user".into(), |home| home.components().collect())
+});
+
+/// What a run works on.
+#[derive(Clone)]
+pub(super) struct Site {
+    pub workspace: Workspace,
+    pub skill: Option<SkillPlace>,
+    /// For any code.
+    pub common: Settings,
+    /// For the skill's own files, if the policy gives them more.
+    pub own: Option<Settings>,
 }
 
-impl Scratch {
-    pub(super) fn new() -> Self {
-        static PARENT: LazyLock<PathBuf> = LazyLock::new(|| real_path(&env::temp_dir()));
-        let folder = |kind| PARENT.join(format!("skillcell-{kind}-{}", random_name()));
-        Self { home: folder("home"), temporary: folder("tmp") }
+impl Site {
+    pub(super) fn runtime(&self) -> &Runtime {
+        &self.workspace.runtime
     }
-}
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        for folder in [&self.home, &self.temporary] {
-            drop(std::fs::remove_dir_all(folder));
+    pub(super) fn settings(&self, holder: Holder) -> &Settings {
+        self.own.as_ref().filter(|_| holder == Holder::Skill).unwrap_or(&self.common)
+    }
+
+    /// What any code can see and change.
+    pub(super) fn common_files(&self, budget: Arc<Budget>) -> Result<Arc<Files>> {
+        let (mounts, protected) = (self.mounts(Holder::Anyone)?, self.protected(Holder::Anyone));
+        Ok(Files::new(mounts, protected, budget, Arc::default(), self.runtime().queue().open_files_per_run))
+    }
+
+    pub(super) fn grants(&self, budget: Arc<Budget>, cwd: &Path) -> Result<(Grants, SkillGrants)> {
+        let files = self.common_files(budget)?;
+        let network = Network::new(&self.common, files.budget().clone(), files.denials().clone())?;
+        let own = self.own.as_ref().map(|settings| {
+            let files = files.with_grants(self.mounts(Holder::Skill)?, self.protected(Holder::Skill));
+            self.complete(settings, files, network.with_grants(settings)?, cwd)
+        });
+        let own = own.transpose()?;
+        let folders = self.skill.iter().flat_map(SkillPlace::folders).map(Into::into).collect();
+        Ok((self.complete(&self.common, files, network, cwd)?, SkillGrants { folders, own }))
+    }
+
+    fn complete(
+        &self,
+        settings: &Settings,
+        files: Arc<Files>,
+        network: Network,
+        cwd: &Path,
+    ) -> Result<Grants> {
+        let tmp = files.mounts.iter().find(|mount| mount.access == Access::Scratch).map(|mount| &*mount.at);
+        let skill = self.skill.as_ref().map(|skill| &*skill.dir);
+        Ok(Grants {
+            toolbox: native::toolbox(self.runtime(), settings)?,
+            allow_wasm: settings.allow_wasm == Some(true),
+            is_native: settings.native == Some(true),
+            default_variables: environment::defaults(tmp, skill, cwd)?,
+            set_variables: environment::set_by_the_operator(settings, &network)?,
+            files,
+            network,
+        })
+    }
+
+    fn mounts(&self, holder: Holder) -> Result<Mounts> {
+        let (runtime, settings) = (self.runtime(), self.settings(holder));
+        let mut mounts = Mounts::default();
+        for path in TIME_ZONES {
+            drop(mounts.grant_elsewhere(path.as_ref()));
+        }
+        runtime.interpreters().mount_python(&mut mounts, &Default::default());
+        if let Some(skill) = &self.skill {
+            mounts.grant(&skill.dir, Access::Read).doing("open the skill", &skill.dir)?;
+            // The copy counts as the skill's code, so nothing with fewer grants may change it.
+            if let (Some(copy), Holder::Anyone, Some(_)) = (&skill.copy, holder, &self.own) {
+                mounts.grant(copy, Access::Read).doing("open", copy)?;
+            }
+        }
+        mount_workspace(&mut mounts, &self.workspace)?;
+
+        let reads = settings.allow_read.iter().map(|path| (path, Access::Read));
+        for (given, access) in reads.chain(settings.allow_write.iter().map(|path| (path, Access::Write))) {
+            let path = real_path(&std::path::absolute(given).doing("grant", given)?);
+            refuse_what_no_grant_opens(runtime, &path, access)?;
+            if access == Access::Write {
+                std::fs::create_dir_all(path.parent().unwrap_or(&path))
+                    .doing("create the folder of", given)?;
+            }
+            let verb = if access == Access::Read { "grant reading" } else { "grant writing to" };
+            mounts.grant(&path, access).doing(verb, given)?;
+        }
+        for given in settings.allow_read.iter().chain(&settings.allow_write).chain(&settings.workspace) {
+            mounts.alias(std::path::absolute(given).doing("find", given)?, real_path(given));
+        }
+        self.mount_private_folders(&mut mounts);
+        Ok(mounts)
+    }
+
+    /// After the grants, because a grant of the real folder comes first.
+    fn mount_private_folders(&self, mounts: &mut Mounts) {
+        let is_granted = |path: &Path| mounts.iter().any(|mount| path.starts_with(&mount.at));
+        let (tmp, has_real_home) =
+            (if is_granted(TMP.as_ref()) { OTHER_TMP } else { TMP }, is_granted(&HOME));
+        cover_private_folders(mounts, self.runtime());
+        mounts.grant_later(self.workspace.tmp.clone(), tmp.as_ref(), Access::Scratch);
+        if !has_real_home {
+            let skill = self.skill.as_ref().map(|skill| &*skill.identity);
+            mounts.grant_later(Arc::new(Home::of(&self.workspace.homes_dir(), skill)), &HOME, Access::Home);
         }
     }
+
+    fn protected(&self, holder: Holder) -> Protected {
+        let guards_home = holder == Holder::Anyone && self.own.is_some();
+        Protected { policy_files: self.common.sources.clone(), guards_home, ..protected(&self.workspace) }
+    }
 }
 
-pub(super) fn mounts(
-    script: &Script,
-    settings: &Settings,
-    workspace: &Workspace,
-    scratch: &Scratch,
-) -> Result<Mounts> {
-    let runtime = &script.runtime;
-    let mut mounts = Mounts::default();
-    for path in TIME_ZONES {
-        drop(mounts.grant_elsewhere(path.as_ref()));
-    }
-    mounts.grant(&script.skill.dir, Access::Read).doing("open the skill", &script.skill.dir)?;
-    mounts.grant_later(scratch.home.clone(), Access::Scratch);
-    mounts.grant_later(scratch.temporary.clone(), Access::Scratch);
-    mount_workspace(runtime, &mut mounts, workspace)?;
-
-    let reads = settings.allow_read.iter().map(|path| (path, Access::Read));
-    for (given, access) in reads.chain(settings.allow_write.iter().map(|path| (path, Access::Write))) {
-        let path = real_path(&std::path::absolute(given).doing("grant", given)?);
-        refuse_what_no_grant_opens(runtime, &path, access)?;
-        if access == Access::Write {
-            std::fs::create_dir_all(path.parent().unwrap_or(&path)).doing("create the folder of", given)?;
-        }
-        let verb = if access == Access::Read { "grant reading" } else { "grant writing to" };
-        mounts.grant(&path, access).doing(verb, given)?;
-    }
-    for given in settings.allow_read.iter().chain(&settings.allow_write).chain(&settings.workspace) {
-        mounts.alias(std::path::absolute(given).doing("find", given)?, real_path(given));
-    }
-    Ok(mounts)
-}
-
-pub(super) fn mount_workspace(runtime: &Runtime, mounts: &mut Mounts, workspace: &Workspace) -> Result<()> {
+pub(super) fn mount_workspace(mounts: &mut Mounts, workspace: &Workspace) -> Result<()> {
     let path = workspace.path();
-    refuse_what_no_grant_opens(runtime, path, Access::Write)?;
+    refuse_what_no_grant_opens(&workspace.runtime, path, Access::Write)?;
     if path.exists() {
         mounts.grant(path, Access::Write).doing("open the workspace", path)
     } else {
-        mounts.grant_later(path.into(), Access::Write);
+        mounts.grant_later(Arc::new(path.to_owned()), path, Access::Write);
         Ok(())
     }
 }
 
-pub(super) fn protected(runtime: &Runtime, policy_files: Vec<PathBuf>) -> Protected {
-    let cache = Some(runtime.cache_dir().into());
-    Protected { cache, skill_roots: runtime.skill_roots(), policy_files, ..Default::default() }
+/// A wide grant, such as of `~`, must not show one skill what another has saved.
+pub(super) fn cover_private_folders(mounts: &mut Mounts, runtime: &Runtime) {
+    mounts.cover(runtime.homes_dir());
+    mounts.cover(runtime.scratch_root().parent());
+}
+
+pub(super) fn protected(workspace: &Workspace) -> Protected {
+    Protected {
+        cache: Some(workspace.runtime.cache_dir().into()),
+        skill_roots: workspace.runtime.skill_roots(),
+        policy_files: workspace.policy_files.clone(),
+        unwatched: (!workspace.is_in_a_project).then(|| workspace.path().into()),
+        ..Default::default()
+    }
 }
 
 fn refuse_what_no_grant_opens(runtime: &Runtime, path: &Path, access: Access) -> Result<()> {
@@ -93,58 +168,13 @@ fn refuse_what_no_grant_opens(runtime: &Runtime, path: &Path, access: Access) ->
         } else {
             return Ok(());
         };
-    Err(Error::Policy(format!("{} {reason}; grant another folder", path.display())))
-}
-
-/// Later sources win: our defaults, the caller, the policy, and the placeholders for secrets.
-pub(super) fn environment(
-    script: &Script,
-    settings: &Settings,
-    scratch: &Scratch,
-    cwd: &Path,
-    network: &Network,
-) -> Result<Vec<(String, String)>> {
-    let paths = [
-        ("HOME", &*scratch.home),
-        ("TMPDIR", &scratch.temporary),
-        ("SKILL_DIR", &script.skill.dir),
-        ("PWD", cwd),
-    ];
-    let mut variables = BTreeMap::from([("PATH".into(), BIN.into()), ("LANG".into(), "C.UTF-8".into())]);
-    for (name, path) in paths {
-        variables.insert(name.to_owned(), as_text(path)?);
-    }
-    variables.extend(host_time_zone().map(|zone| ("TZ".into(), zone.into())));
-    variables.extend(script.env.iter().cloned());
-    for variable in &settings.env {
-        let value = variable.value.clone().or_else(|| env::var(&variable.name).ok());
-        variables.extend(value.map(|value| (variable.name.clone(), value)));
-    }
-    variables.extend(network.placeholders());
-    let is_malformed = |(name, value): &(&String, &String)| {
-        name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
-    };
-    if let Some((name, _)) = variables.iter().find(is_malformed) {
-        return Err(Error::Policy(format!(
-            "the environment variable {name:?} needs a name without `=`, and no NUL character"
-        )));
-    }
-    Ok(variables.into_iter().collect())
-}
-
-/// Its name, unless it is UTC. Not every engine reads `/etc/localtime`.
-fn host_time_zone() -> Option<&'static str> {
-    static ZONE: LazyLock<Option<String>> = LazyLock::new(|| {
-        let file = Path::new(TIME_ZONES[0]).canonicalize().ok()?;
-        Some(file.to_str()?.split_once("/zoneinfo/")?.1.into())
-    });
-    ZONE.as_deref().filter(|zone| !zone.ends_with("UTC"))
+    Err(Error::policy(format!("{} {reason}; grant another folder", path.display())))
 }
 
 pub(super) fn as_text(path: &Path) -> Result<String> {
     let text = path.to_str().map(Into::into);
     text.ok_or_else(|| {
-        Error::Unsupported(format!(
+        Error::unsupported(format!(
             "{} is not a UTF-8 path, which WebAssembly needs; rename it",
             path.display()
         ))

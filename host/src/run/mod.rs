@@ -2,80 +2,121 @@
 
 mod check;
 mod client;
+mod edit;
+mod ending;
 mod entry;
+mod environment;
 mod execute;
 mod grants;
+mod homes;
 mod native;
 mod needs;
 mod packages;
 mod queue;
+mod runtime;
+mod scratch;
+mod supplier;
+mod view;
 mod workspace;
 
 pub use check::{Check, Verdict};
+pub use homes::Home;
+pub use runtime::{Runtime, RuntimeBuilder};
 pub use workspace::Workspace;
 
 pub(crate) use client::{Client, Holding, choose_eviction};
 pub(crate) use queue::Queue;
+#[cfg(feature = "cli")]
+pub(crate) use runtime::user_folder;
+pub(crate) use view::View;
 
 use crate::error::{Error, Result};
 use crate::sandbox::{Input, Output};
-use crate::{Policy, Report, Runtime};
+use crate::{Policy, Report};
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::sync::oneshot;
 
-/// The skill that a script belongs to.
+/// Where a skill is.
 #[derive(Clone, Debug)]
-pub(crate) struct SkillHome {
+pub(crate) struct SkillPlace {
     /// Its canonical folder or archive, which per-skill grants are tied to.
     pub origin: PathBuf,
+    /// What its home is keyed by: the same, and its name if an archive could hold others.
+    pub identity: PathBuf,
     /// The canonical folder that holds its files.
     pub dir: PathBuf,
+    /// A copy of that in the workspace, which counts as its code too.
+    pub copy: Option<PathBuf>,
 }
 
-/// One run of a skill's script, ready to be configured and started.
+impl SkillPlace {
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        [&self.dir].into_iter().chain(&self.copy).map(PathBuf::as_path)
+    }
+}
+
+/// What a run starts with.
+#[derive(Debug)]
+enum Task {
+    File(PathBuf),
+    /// For bash.
+    Line(String),
+}
+
+/// One run of a skill's script or of a command line, ready to be configured and started.
 #[must_use = "a script does nothing until `run` is awaited"]
 pub struct Script {
     runtime: Runtime,
-    skill: SkillHome,
-    path: PathBuf,
+    skill: Option<SkillPlace>,
+    task: Task,
     args: Vec<String>,
     env: Vec<(String, String)>,
     stdin: Input,
     streams: Option<(Output, Output)>,
+    merges_output: bool,
+    default_max_output: Option<u64>,
     policy: Policy,
     timeout: Option<Duration>,
     workspace: Option<Workspace>,
     cwd: PathBuf,
 }
 
+impl Runtime {
+    /// Prepares to run a bash command line that belongs to no skill. See also
+    /// [`Skill::command`](crate::Skill::command).
+    pub fn command(&self, line: impl Into<String>) -> Script {
+        Script::of_line(self, None, line.into())
+    }
+}
+
 impl Script {
-    /// `relative` must already be known to lie inside the skill.
-    pub(crate) fn new(runtime: &Runtime, skill: SkillHome, relative: impl Into<PathBuf>) -> Self {
+    /// `path` is absolute. It has the skill's own grants only if it lies in the skill.
+    pub(crate) fn of_file(runtime: &Runtime, skill: SkillPlace, path: PathBuf) -> Self {
+        Self::new(runtime, Some(skill), Task::File(path))
+    }
+
+    pub(crate) fn of_line(runtime: &Runtime, skill: Option<SkillPlace>, line: String) -> Self {
+        Self::new(runtime, skill, Task::Line(line))
+    }
+
+    fn new(runtime: &Runtime, skill: Option<SkillPlace>, task: Task) -> Self {
         Self {
             runtime: runtime.clone(),
-            path: skill.dir.join(relative.into()),
             skill,
+            task,
             args: Vec::new(),
             env: Vec::new(),
             stdin: Input::bytes(Vec::new()),
             streams: None,
+            merges_output: false,
+            default_max_output: None,
             policy: Policy::default(),
             timeout: None,
             workspace: None,
             cwd: PathBuf::new(),
         }
-    }
-
-    /// A script that lies in `workspace`, run there with the grants of `skill`.
-    pub(crate) fn in_workspace(
-        runtime: &Runtime,
-        skill: SkillHome,
-        workspace: &Workspace,
-        relative: impl Into<PathBuf>,
-    ) -> Self {
-        Self::new(runtime, skill, workspace.path().join(relative.into())).workspace(workspace)
     }
 
     /// Adds command-line arguments.
@@ -113,6 +154,18 @@ impl Script {
         self
     }
 
+    /// Captures standard error with standard output, in the order in which they were written.
+    pub fn merge_output(mut self) -> Self {
+        self.merges_output = true;
+        self
+    }
+
+    /// How much output is captured if the policy does not say.
+    pub(crate) fn default_max_output(mut self, bytes: u64) -> Self {
+        self.default_max_output = Some(bytes);
+        self
+    }
+
     /// Sets the grants and limits. Default: [`Policy::default`].
     pub fn policy(mut self, policy: Policy) -> Self {
         self.policy = policy;
@@ -144,7 +197,9 @@ impl Script {
     /// If the script could not be started: no engine runs it, a grant or a declared package is
     /// unavailable, or the queue is full ([`Error::Busy`]).
     pub async fn run(self) -> Result<Report> {
-        let turn = self.runtime.queue().wait_for_turn((&self.skill.origin, self.path.file_name())).await?;
+        let file_name = if let Task::File(path) = &self.task { path.file_name() } else { None };
+        let kind = (self.skill.as_ref().map(|skill| &skill.origin), file_name);
+        let turn = self.runtime.queue().wait_for_turn(kind).await?;
         let (reply, report) = oneshot::channel();
         tokio::task::spawn_blocking(move || execute::execute(self, turn, reply));
         report.await.map_err(|_| Error::engine("the run's thread panicked"))?
@@ -153,6 +208,6 @@ impl Script {
 
 impl std::fmt::Debug for Script {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Script").field("path", &self.path).field("args", &self.args).finish_non_exhaustive()
+        f.debug_struct("Script").field("task", &self.task).field("args", &self.args).finish_non_exhaustive()
     }
 }

@@ -1,77 +1,68 @@
 //! Gathers the host programs that the operator has allowed for a run.
 
-use super::Script;
+use super::Runtime;
 use super::entry::Entry;
-use super::needs::Needs;
-use super::packages::Provision;
 use crate::engines::Language;
-use crate::error::{Error, Result};
+use crate::error::{Error, Problem, Remedy, Result};
 use crate::policy::Settings;
 use crate::sandbox::{HostProgram, HostPython, Program, Toolbox};
+use std::path::Path;
 
-/// The programs of `--allow-run`.
-pub(super) fn allowed_programs(script: &Script, settings: &Settings) -> Result<Toolbox> {
+/// The programs that may be started by name, and for a native run the host's interpreters.
+pub(super) fn toolbox(runtime: &Runtime, settings: &Settings) -> Result<Toolbox> {
     let find = |name: &String| {
         let program = match name.as_str() {
-            "python3" => Some(HostPython::find(script.runtime.cache())?.program),
+            "python3" => Some(HostPython::find(runtime.cache())?.program),
             name => HostProgram::find(name),
         };
         program.ok_or_else(|| {
-            Error::Policy(format!(
-                "--allow-run {name}: there is no such program on PATH; install it, or give its path"
+            Error::policy(format!(
+                "{name} is allowed to run, but there is no such program on PATH; install it, or give its path"
             ))
         })
     };
-    Ok(Toolbox { programs: settings.allow_run.iter().map(find).collect::<Result<_>>()?, packages: None })
+    let mut programs: Vec<_> = settings.allow_run.iter().map(find).collect::<Result<_>>()?;
+    if settings.native == Some(true) {
+        refuse_what_the_jail_cannot_honour(settings)?;
+        // A shell script may call either of these, wherever they are installed.
+        programs.extend(HostPython::find(runtime.cache()).ok().map(|python| python.program));
+        programs.extend(HostProgram::find("node"));
+    }
+    Ok(Toolbox { programs })
 }
 
-/// Moves a script to the host's interpreter, for `--native`.
-pub(super) fn leave_webassembly(
-    script: &Script,
-    settings: &Settings,
-    needs: &Needs,
-    entry: &mut Entry,
-    toolbox: &mut Toolbox,
-) -> Result<Provision> {
+fn refuse_what_the_jail_cannot_honour(settings: &Settings) -> Result<()> {
     if settings.fuel.is_some() {
-        return Err(Error::Policy(
-            "a native run has no fuel, so --fuel cannot be honoured; leave one of them out".into(),
+        return Err(Error::policy(
+            "a native run has no fuel, so a fuel limit cannot be honoured; leave one of them out",
         ));
     }
     if let Some(secret) = settings.secret.iter().find(|secret| !secret.host.is_loopback()) {
-        return Err(Error::Policy(format!(
-            "a native script makes its own TLS connections, so the secret {0} cannot be kept from it; \
-             run it in WebAssembly, or hand the value over with --env {0}",
+        let reason = format!(
+            "a native script makes its own TLS connections, so only WebAssembly can keep the secret {} from it",
             secret.name
-        )));
+        );
+        return Err(Error::Policy(Problem::new(reason, Remedy::Env(secret.name.clone()))));
     }
-    let python = HostPython::find(script.runtime.cache());
-    let provision = match &python {
-        Ok(python) => Provision::for_native_run(script, settings, needs, python, &mut toolbox.packages)?,
-        Err(_) => Provision::default(),
-    };
-    // A shell script may call either of these, wherever they are installed.
-    toolbox.programs.extend(python.as_ref().ok().map(|python| python.program.clone()));
-    toolbox.programs.extend(HostProgram::find("node"));
-    let program = match &entry.program {
-        Program::Engine(Language::Python) => python?.program,
-        Program::Engine(language) => {
+    Ok(())
+}
+
+/// Moves a script to the host's interpreter.
+pub(super) fn leave_webassembly(script: &Path, entry: &mut Entry, toolbox: &Toolbox) -> Result<()> {
+    let Program::Engine(language) = entry.program else { return Ok(()) };
+    let name = entry.argv[0].as_str();
+    let program = match language {
+        Language::Python => toolbox.program(name).cloned(),
+        _ => {
             // Only recent versions of Node run TypeScript.
-            let is_typescript = *language == Language::JavaScript
-                && script.path.extension().is_some_and(|end| end.as_encoded_bytes().ends_with(b"ts"));
-            let names = ["bun", "tsx"].into_iter().filter(|_| is_typescript).chain([entry.argv[0].as_str()]);
-            let found = names.filter_map(HostProgram::find).next();
-            found.ok_or_else(|| {
-                Error::Unsupported(format!("--native needs {} on PATH; install it", entry.argv[0]))
-            })?
+            let is_typescript = language == Language::JavaScript
+                && script.extension().is_some_and(|end| end.as_encoded_bytes().ends_with(b"ts"));
+            ["bun", "tsx"].into_iter().filter(|_| is_typescript).chain([name]).find_map(HostProgram::find)
         }
-        Program::Host(program) => program.clone(),
-        Program::Wasm(_) => return Ok(provision),
     };
-    if program.path != script.path {
-        entry.argv[0].clone_from(&program.name);
-        toolbox.programs.push(program.clone());
-    }
+    let program = program
+        .ok_or_else(|| Error::unsupported(format!("a native run needs {name} on PATH; install it")))?;
+    entry.argv[0].clone_from(&program.name);
     entry.program = Program::Host(program);
-    Ok(provision)
+    Ok(())
 }

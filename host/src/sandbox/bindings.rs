@@ -11,4 +11,4 @@ wasmtime::component::bindgen!({
     with: { "skillcell:skills/http.body": super::net::Body },
 });
 
-pub(super) use self::skillcell::skills::{advice, http, permissions, precompiled, process};
+pub(super) use self::skillcell::skills::{advice, code, http, permissions, precompiled, process};

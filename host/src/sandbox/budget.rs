@@ -1,6 +1,7 @@
 //! The time, fuel, memory and disk that all the programs of one run share.
 
 use crate::policy::Limits;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
@@ -42,12 +43,25 @@ impl From<wasmtime::Error> for Stop {
 
 pub(crate) struct Budget {
     pub limits: Limits,
-    /// When the run would have started had the clock never been paused; `None` while it is.
-    started: watch::Sender<Option<Instant>>,
+    clock: watch::Sender<Clock>,
     fuel_left: AtomicU64,
     memory: AtomicU64,
     peak_memory: AtomicU64,
     disk: AtomicU64,
+}
+
+/// A stopwatch. Pauses can overlap, so they are counted.
+struct Clock {
+    /// The time that had passed when it was last stopped.
+    before: Duration,
+    since: Instant,
+    pauses: usize,
+}
+
+impl Clock {
+    fn elapsed(&self) -> Duration {
+        self.before + if self.pauses == 0 { self.since.elapsed() } else { Duration::ZERO }
+    }
 }
 
 impl Budget {
@@ -55,7 +69,7 @@ impl Budget {
     pub(crate) fn new(limits: Limits) -> Self {
         Self {
             limits,
-            started: watch::Sender::new(Some(Instant::now())),
+            clock: watch::Sender::new(Clock { before: Duration::ZERO, since: Instant::now(), pauses: 0 }),
             fuel_left: limits.fuel.into(),
             memory: 0.into(),
             peak_memory: 0.into(),
@@ -64,27 +78,28 @@ impl Budget {
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
-        self.started.borrow().map_or(Duration::ZERO, |started| started.elapsed())
+        self.clock.borrow().elapsed()
     }
 
     /// For host calls, which burn no fuel and so might not reach a yield in time.
     pub(super) fn check_time(&self) -> Result<(), Stop> {
-        if self.elapsed() < self.limits.timeout { Ok(()) } else { Err(Stop::Timeout) }
+        // What a jailed program wrote is carried over, in a pause, even after the deadline.
+        let clock = self.clock.borrow();
+        if clock.pauses > 0 || clock.elapsed() < self.limits.timeout { Ok(()) } else { Err(Stop::Timeout) }
     }
 
     pub(super) async fn expired(&self) {
-        let mut started = self.started.subscribe();
+        let mut clock = self.clock.subscribe();
         while self.check_time().is_ok() {
             tokio::time::sleep(self.limits.timeout.saturating_sub(self.elapsed())).await;
-            drop(started.wait_for(Option::is_some).await);
+            drop(clock.wait_for(|clock| clock.pauses == 0).await);
         }
     }
 
     /// Stops the clock, until the guard is dropped, for work that is the host's own.
-    pub(super) fn pause(&self) -> Paused<'_> {
-        let paused = Paused(self, self.elapsed());
-        self.started.send_replace(None);
-        paused
+    pub(crate) fn pause(&self) -> Paused<'_> {
+        self.clock.send_modify(|clock| (clock.before, clock.pauses) = (clock.elapsed(), clock.pauses + 1));
+        Paused(self)
     }
 
     pub(super) fn fuel_left(&self) -> u64 {
@@ -99,14 +114,10 @@ impl Budget {
         self.limits.fuel - self.fuel_left()
     }
 
-    pub(super) fn take_memory(&self, bytes: u64) -> Result<(), Stop> {
-        let total = take(&self.memory, bytes, self.limits.memory).ok_or(Stop::OutOfMemory)?;
-        self.peak_memory.fetch_max(total, Relaxed);
-        Ok(())
-    }
-
-    pub(super) fn release_memory(&self, bytes: u64) {
-        self.memory.fetch_sub(bytes, Relaxed);
+    /// Counts `bytes` against the memory limit until the result is dropped.
+    pub(crate) fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Reservation, Stop> {
+        let mut reservation = Reservation::new(self);
+        reservation.grow(bytes).map(|()| reservation)
     }
 
     pub(super) fn memory_left(&self) -> u64 {
@@ -127,11 +138,45 @@ impl Budget {
     }
 }
 
-pub(super) struct Paused<'a>(&'a Budget, Duration);
+/// A share of a run's memory limit. It is the only way to count memory, so whatever the host holds
+/// at a script's request is kept beside one of these, and is given back when both are dropped.
+pub(crate) struct Reservation {
+    budget: Arc<Budget>,
+    bytes: u64,
+}
+
+impl Reservation {
+    /// Holds nothing yet.
+    pub(crate) fn new(budget: &Arc<Budget>) -> Self {
+        Self { budget: budget.clone(), bytes: 0 }
+    }
+
+    pub(crate) fn grow(&mut self, bytes: usize) -> Result<(), Stop> {
+        let Budget { memory, peak_memory, limits, .. } = &*self.budget;
+        let total = take(memory, bytes as u64, limits.memory).ok_or(Stop::OutOfMemory)?;
+        peak_memory.fetch_max(total, Relaxed);
+        self.bytes += bytes as u64;
+        Ok(())
+    }
+
+    pub(crate) fn shrink(&mut self, bytes: usize) {
+        let bytes = self.bytes.min(bytes as u64);
+        self.budget.memory.fetch_sub(bytes, Relaxed);
+        self.bytes -= bytes;
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.shrink(usize::MAX);
+    }
+}
+
+pub(crate) struct Paused<'a>(&'a Budget);
 
 impl Drop for Paused<'_> {
     fn drop(&mut self) {
-        self.0.started.send_replace(Some(Instant::now() - self.1));
+        self.0.clock.send_modify(|clock| (clock.since, clock.pauses) = (Instant::now(), clock.pauses - 1));
     }
 }
 

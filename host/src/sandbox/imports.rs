@@ -1,9 +1,9 @@
 //! The host's side of `wit/engine.wit`, and the linker that offers it with WASI.
 
-use super::bindings::{advice, http, permissions, precompiled, process};
-use super::instance::Guest;
+use super::bindings::{advice, code, http, permissions, precompiled, process};
+use super::instance::{Guest, Running};
 use super::net::Body;
-use super::{Command, Input, MissingModule, Output, Program, Stdio, Stop, files};
+use super::{Command, Input, MissingModule, Output, Stdio, Stop, files};
 use crate::report::DenialKind;
 use std::time::Duration;
 use wasmtime::component::{HasSelf, Linker, Resource};
@@ -22,6 +22,7 @@ pub(super) fn linker(engine: &wasmtime::Engine) -> Result<Linker<Guest>> {
     http::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     permissions::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     precompiled::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+    code::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
     advice::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
 
     // By hand, because `spawn` needs the store's fuel and the generated trait hides the store.
@@ -30,7 +31,12 @@ pub(super) fn linker(engine: &wasmtime::Engine) -> Result<Linker<Guest>> {
         Box::new(async { Ok((spawn(store, command).await?,)) })
     })?;
     process.func_wrap("which", |store, (name,): (String,)| {
-        Ok((Program::which(&store.data().running().session, &name),))
+        let running = store.data().running();
+        Ok((running.sandbox.which(running.holder, &name),))
+    })?;
+    process.func_wrap("starts-apart", |store, (argv, cwd): (Vec<String>, String)| {
+        let running = store.data().running();
+        Ok((running.sandbox.starts_apart(running.holder, argv, &cwd),))
     })?;
     process.func_wrap("exit", |_, (code,): (i32,)| -> Result<()> { Err(Stop::Exit(code).into()) })?;
     Ok(linker)
@@ -41,39 +47,42 @@ async fn spawn(
     command: process::Command,
 ) -> Result<Result<process::Completion, process::SpawnError>> {
     let parent = store.data().running();
-    let session = parent.session.clone();
-    let pipes = [Output::pipe(session.clone()), Output::pipe(session.clone())];
+    let sandbox = parent.sandbox.clone();
+    let pipes = [(); 2].map(|()| Output::pipe(sandbox.budget()));
     let output = |output| match output {
         process::Output::ParentStdout => parent.stdio.stdout.clone(),
         process::Output::ParentStderr => parent.stdio.stderr.clone(),
         process::Output::CaptureStdout => pipes[0].clone(),
         process::Output::CaptureStderr => pipes[1].clone(),
-        process::Output::Discard => Output::capture(0),
+        process::Output::Discard => Output::discard(),
     };
     let (given, stdin) = match command.stdin {
         process::Input::Inherit => (0, parent.stdio.stdin.clone()),
         process::Input::Bytes(bytes) => (bytes.len(), Input::bytes(bytes)),
     };
     let stdio = Stdio { stdin, stdout: output(command.stdout), stderr: output(command.stderr) };
+    // While the child runs, the host holds its input, and a few copies of its command line.
+    let words = command.argv.iter().chain(command.env.iter().flat_map(|(name, value)| [name, value]));
+    let line: usize = words.chain([&command.cwd]).map(|word| word.len() + size_of::<String>()).sum();
+    let _held = sandbox.budget().reserve(given + 4 * line)?;
     let child = Command {
         argv: command.argv,
         env: command.env,
         cwd: command.cwd,
         stdio: stdio.clone(),
         depth: parent.depth + 1,
+        holder: parent.holder,
+        supplies: parent.supplies.clone(),
     };
-    let (program, child) = match session.admit_child(child) {
+    let (program, child) = match sandbox.admit_child(child).await? {
         Ok(admitted) => admitted,
         Err(refusal) => return Ok(Err(refusal)),
     };
 
-    // The host holds the child's input for as long as the child runs.
-    store.data_mut().take_memory(given as u64)?;
-    session.budget.report_fuel_left(store.get_fuel()?);
+    sandbox.budget().report_fuel_left(store.get_fuel()?);
     let timeout = command.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-    let ended = session.run(program, child, timeout).await;
-    store.set_fuel(session.budget.fuel_left())?;
-    store.data_mut().release_memory(given as u64);
+    let ended = sandbox.run(program, child, timeout).await;
+    store.set_fuel(sandbox.budget().fuel_left())?;
 
     // The codes that a shell shows for SIGKILL and SIGABRT.
     let (exit_code, timed_out) = match ended {
@@ -97,8 +106,10 @@ impl http::Host for Guest {
             let message = format!("more than {MAX_OPEN_RESPONSES} responses are open at once");
             return Ok(Err(http::HttpError::Failed(message)));
         }
-        let session = self.running().session.clone();
-        Ok(match session.network.send(request).await {
+        let (sandbox, holder) = (self.running().sandbox.clone(), self.running().holder);
+        let network = &sandbox.grants(holder).network;
+        let held = network.reserve_for(&request)?;
+        Ok(match network.send(request, held).await {
             Ok(reply) => {
                 let body = self.table.push(reply.body)?;
                 Ok(http::Response {
@@ -115,8 +126,8 @@ impl http::Host for Guest {
 
 impl http::HostBody for Guest {
     async fn read(&mut self, body: Resource<Body>) -> Result<Result<Vec<u8>, http::HttpError>> {
-        let session = self.running().session.clone();
-        Ok(session.network.read(self.table.get_mut(&body)?).await)
+        let (sandbox, holder) = (self.running().sandbox.clone(), self.running().holder);
+        Ok(sandbox.grants(holder).network.read(self.table.get_mut(&body)?).await)
     }
 
     fn drop(&mut self, body: Resource<Body>) -> Result<()> {
@@ -135,9 +146,22 @@ impl permissions::Host for Guest {
     }
 }
 
+impl code::Host for Guest {
+    fn admit(&mut self, path: String, cwd: String) -> Result<Result<String, String>> {
+        let Running { sandbox, holder, .. } = self.running();
+        let path = sandbox.locate(*holder, &cwd, &path);
+        let is_allowed = sandbox.may_load(*holder, self.files(), &path);
+        Ok(if is_allowed { Ok(path.to_string_lossy().into()) } else { Err(sandbox.refuse_to_load(&path)) })
+    }
+
+    fn may_load(&mut self, path: String) -> Result<bool> {
+        Ok(self.running().sandbox.may_load(self.running().holder, self.files(), path.as_ref()))
+    }
+}
+
 impl precompiled::Host for Guest {
     fn lookup(&mut self, source: Vec<u8>) -> Result<Option<Vec<u8>>> {
-        let known = self.running().session.sources.iter().find(|known| known.text == source);
+        let known = self.running().supplies.sources.iter().find(|known| known.text == source);
         Ok(known.and_then(|known| known.analysis.bytecode.clone()))
     }
 }
@@ -145,22 +169,21 @@ impl precompiled::Host for Guest {
 impl advice::Host for Guest {
     fn missing_module(&mut self, name: String) -> Result<()> {
         if name.len() <= 200 {
-            *self.running().session.missing_module.lock().unwrap() = Some(MissingModule::NotFound(name));
+            *self.running().sandbox.missing_module.lock().unwrap() = Some(MissingModule::NotFound(name));
         }
         Ok(())
     }
 
     fn absent_module(&mut self, name: String) -> Result<()> {
         if name.len() <= 200 {
-            *self.running().session.missing_module.lock().unwrap() = Some(MissingModule::Absent(name));
+            *self.running().sandbox.missing_module.lock().unwrap() = Some(MissingModule::Absent(name));
         }
         Ok(())
     }
 
     fn raw_socket(&mut self, target: String) -> Result<()> {
-        let hint =
-            || "no option allows sockets; HTTP clients can reach hosts granted with --allow-net".into();
-        self.running().session.denials.record(DenialKind::Net, &target, hint);
+        let reason = "no option allows sockets, but HTTP clients can reach granted hosts";
+        self.files().denials().explain(DenialKind::Net, &target, reason, None);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::bindings::{Engine as Exports, EnginePre};
 use super::stdio::CHUNK;
-use super::{Command, Files, Session, Stdio, Stop};
+use super::{Command, Files, Holder, Reservation, Sandbox, Stdio, Stop, Supplies};
 use crate::cache::Image;
 use crate::engines::{self, Memory};
 use std::path::PathBuf;
@@ -23,16 +23,21 @@ pub(super) struct Guest {
     wasi: WasiCtx,
     pub table: ResourceTable,
     running: Option<Running>,
-    /// What this instance has taken from the run's memory budget, or will take when it starts.
-    memory: u64,
+    /// The size of its memories and tables, until there is a run to charge them to.
+    initial_size: usize,
 }
 
 pub(super) struct Running {
-    pub session: Arc<Session>,
+    pub sandbox: Arc<Sandbox>,
     pub stdio: Stdio,
     /// How many parents the program has.
     pub depth: usize,
+    pub holder: Holder,
+    pub supplies: Arc<Supplies>,
+    /// Its holder's files, and its own packages.
+    files: Arc<Files>,
     pub preopens: Vec<(String, PathBuf)>,
+    memory: Reservation,
 }
 
 impl Guest {
@@ -41,7 +46,7 @@ impl Guest {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MAX_HANDLES);
         let mut store =
-            Store::new(engine, Self { wasi: WasiCtx::default(), table, running: None, memory: 0 });
+            Store::new(engine, Self { wasi: WasiCtx::default(), table, running: None, initial_size: 0 });
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_HOST_CALL_BYTES);
         store.set_max_component_handles(2 * MAX_HANDLES);
@@ -53,10 +58,20 @@ impl Guest {
     /// Hands the store to a run.
     pub(super) fn start(
         store: &mut Store<Self>,
-        session: &Arc<Session>,
+        sandbox: &Arc<Sandbox>,
         command: &Command,
     ) -> Result<(), Stop> {
-        session.budget.take_memory(store.data().memory)?;
+        let budget = sandbox.budget();
+        let memory = budget.reserve(store.data().initial_size)?;
+        // One call's arguments can point at the same bytes many times over.
+        store.set_hostcall_fuel(
+            MAX_HOST_CALL_BYTES.min(budget.limits.memory.try_into().unwrap_or(usize::MAX)),
+        );
+        let mut files = sandbox.grants(command.holder).files.clone();
+        if command.supplies.packages.pack.is_some() {
+            files = files
+                .extended(|mounts| sandbox.interpreters.mount_python(mounts, &command.supplies.packages));
+        }
         let stdio = command.stdio.clone();
         let guest = store.data_mut();
         guest.wasi = WasiCtx::builder()
@@ -72,8 +87,17 @@ impl Guest {
             .allow_ip_name_lookup(false)
             .build();
         let preopens = vec![("/".into(), "/".into())];
-        guest.running = Some(Running { session: session.clone(), stdio, depth: command.depth, preopens });
-        Ok(store.set_fuel(session.budget.fuel_left())?)
+        guest.running = Some(Running {
+            sandbox: sandbox.clone(),
+            stdio,
+            depth: command.depth,
+            holder: command.holder,
+            supplies: command.supplies.clone(),
+            files,
+            preopens,
+            memory,
+        });
+        Ok(store.set_fuel(budget.fuel_left())?)
     }
 
     pub(super) fn running(&self) -> &Running {
@@ -85,20 +109,15 @@ impl Guest {
     }
 
     pub(super) fn files(&self) -> &Arc<Files> {
-        &self.running().session.files
+        &self.running().files
     }
 
-    pub(super) fn take_memory(&mut self, bytes: u64) -> Result<(), Stop> {
-        if let Some(running) = &self.running {
-            running.session.budget.take_memory(bytes)?;
+    fn grow(&mut self, bytes: usize) -> Result<(), Stop> {
+        match &mut self.running {
+            Some(running) => running.memory.grow(bytes)?,
+            None => self.initial_size += bytes,
         }
-        self.memory += bytes;
         Ok(())
-    }
-
-    pub(super) fn release_memory(&mut self, bytes: u64) {
-        self.running.iter().for_each(|running| running.session.budget.release_memory(bytes));
-        self.memory -= bytes;
     }
 }
 
@@ -111,12 +130,16 @@ impl WasiView for Guest {
 /// Growth past the limit ends the run, so that a script cannot carry on with half a result.
 impl ResourceLimiter for Guest {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.take_memory((desired - current) as u64)?;
+        self.grow(desired - current)?;
         Ok(true)
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(desired <= MAX_TABLE_ELEMENTS)
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if desired > MAX_TABLE_ELEMENTS {
+            return Ok(false);
+        }
+        self.grow((desired - current) * size_of::<usize>())?;
+        Ok(true)
     }
 
     fn instances(&self) -> usize {
@@ -140,8 +163,7 @@ impl Metered {
         let fuel = self.0.get_fuel().unwrap_or_default();
         let guest = self.0.data_mut();
         if let Some(running) = guest.running.take() {
-            running.session.budget.report_fuel_left(fuel);
-            running.session.budget.release_memory(guest.memory);
+            running.sandbox.budget().report_fuel_left(fuel);
         }
     }
 }
@@ -162,12 +184,12 @@ pub(super) struct Instance {
 impl Instance {
     pub(super) async fn new(code: &EnginePre<Guest>, image: Arc<Image>) -> Result<Self, Stop> {
         let mut store = Guest::store(code.engine())?;
-        let size = image.size as u64;
+        let size = image.size;
         let (exports, memory) = engines::with_image(image, code.instantiate_async(&mut store)).await;
         let (exports, memory) =
             (exports?, memory.ok_or_else(|| Stop::Crash("the engine has no memory".into()))?);
         // The limiter saw only the size that the module declares.
-        store.data_mut().memory = store.data().memory.max(size);
+        store.data_mut().initial_size = store.data().initial_size.max(size);
         Ok(Self { store: Metered(store), exports, memory })
     }
 }

@@ -1,29 +1,32 @@
 //! Everything that a running script can reach, and the guard on each.
 //!
-//! A [`Session`] is one run. Every program in it, the script and its children, is a fresh
-//! instance that shares the session's files, network and budget.
+//! A [`Sandbox`] is one run. Every program in it, the script and its children, is a fresh
+//! instance that shares the run's budget.
 
 mod bindings;
 mod budget;
+mod children;
+mod command_line;
 mod denials;
 mod files;
+mod grants;
 mod imports;
 mod instance;
 mod interpreters;
 mod jail;
 mod net;
 mod program;
-mod session;
+mod shared;
 mod stdio;
 mod wasm_program;
 
-pub(crate) use budget::{Budget, Stop};
+pub(crate) use budget::{Budget, Reservation, Stop};
 pub(crate) use denials::Denials;
-pub(crate) use files::{Access, Files, Kind, Mounts, Protected, WriteOptions};
+pub(crate) use files::{Access, Files, Kind, LateFolder, Mounts, Protected};
+pub(crate) use grants::{Grants, Holder, SkillGrants};
 pub(crate) use interpreters::{Allowance, Dependency, Interpreters, Job, Origin, PackageSet, Source, Timing};
 pub(crate) use jail::{HostProgram, HostPython, Toolbox};
-pub(crate) use net::exchange::choose_tls_provider;
 pub(crate) use net::{Network, Relay};
 pub(crate) use program::{BIN, Program};
-pub(crate) use session::{Command, MissingModule, Session, block_on};
+pub(crate) use shared::{Command, MissingModule, Sandbox, Supplier, Supplies, Wanted};
 pub(crate) use stdio::{Input, Output, Stdio};

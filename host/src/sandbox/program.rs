@@ -1,10 +1,8 @@
 //! Decides what runs a command line: by the program's name, then a shebang, then an extension.
 
-use super::bindings::process::SpawnError;
-use super::denials::grant_hint;
-use super::{HostProgram, Session};
+use super::{Grants, HostProgram};
 use crate::engines::{Language, SHELL_PROGRAMS};
-use crate::report::DenialKind;
+use crate::error::{Problem, Remedy};
 use std::path::{Path, PathBuf};
 
 /// Where scripts are told that programs are.
@@ -22,49 +20,37 @@ pub(crate) enum Program {
 }
 
 impl Program {
-    /// Also rewrites `argv` to the command line that the program expects.
-    pub(super) fn select(session: &Session, argv: &mut Vec<String>, cwd: &str) -> Result<Self, SpawnError> {
-        let first = argv.first().ok_or(SpawnError::NotFound)?.clone();
-        if program_name(&first).is_none() && Self::granted(session, &first).is_none() {
-            let path = Path::new(cwd).join(&first);
-            let head = session.files.read(&path, MAX_SHEBANG).map_err(|_| SpawnError::NotFound)?;
-            if head.starts_with(b"\0asm") {
-                return Self::wasm(session.settings.allow_wasm, path).map_err(SpawnError::Refused);
-            }
-            // A shell runs any other text file as a shell script.
-            let fallback = || (!head.contains(&0)).then(|| vec!["bash".into()]);
-            let interpreter = Self::interpreter_line(&path, &head).or_else(fallback);
-            argv.splice(..0, interpreter.ok_or_else(|| SpawnError::Refused("Exec format error".into()))?);
+    /// For a command line that starts with a file's path. Either the file is a program itself, or
+    /// its interpreter is put in front. An error without a problem means that there is no such file.
+    pub(super) fn of_file(
+        grants: &Grants,
+        path: PathBuf,
+        argv: &mut Vec<String>,
+    ) -> Result<Option<Self>, Option<Problem>> {
+        let head = grants.files.read(&path, MAX_SHEBANG).map_err(|_| None)?;
+        if head.starts_with(b"\0asm") {
+            return Ok(Some(Self::wasm(grants.allow_wasm, path)?));
         }
-        Self::granted(session, &argv[0]).or_else(|| Self::by_name(argv)).ok_or_else(|| {
-            let name = program_name(&argv[0]).unwrap_or(&argv[0]);
-            session.denials.record(DenialKind::Run, name, || match name {
-                "pip" | "pip3" => "packages are installed before a run; name them with --with".into(),
-                _ => grant_hint("run", name),
-            });
-            SpawnError::NotFound
-        })
+        // A shell runs any other text file as a shell script.
+        let fallback = || (!head.contains(&0)).then(|| vec!["bash".into()]);
+        let interpreter = Self::interpreter_line(&path, &head).or_else(fallback);
+        argv.splice(..0, interpreter.ok_or(Problem::from("Exec format error"))?);
+        Ok(None)
     }
 
-    pub(crate) fn wasm(allowed: Option<bool>, path: PathBuf) -> Result<Self, String> {
-        match allowed {
-            Some(true) => Ok(Self::Wasm(path)),
-            _ => Err("a skill's own WebAssembly program runs only with --allow-wasm".into()),
-        }
+    pub(crate) fn wasm(is_allowed: bool, path: PathBuf) -> Result<Self, Problem> {
+        let refusal =
+            || Problem::new("a skill's own WebAssembly program is not allowed to run", Remedy::AllowWasm);
+        is_allowed.then_some(Self::Wasm(path)).ok_or_else(refusal)
     }
 
-    pub(super) fn which(session: &Session, word: &str) -> Option<String> {
-        let name = program_name(word)?;
-        Self::granted(session, name)
-            .or_else(|| Self::by_name(&mut vec![name.into()]))
-            .map(|_| format!("{BIN}/{name}"))
+    /// Whether a word names a program, as `git` and `/usr/bin/git` do, and is no other file's path.
+    pub(super) fn is_name(word: &str) -> bool {
+        program_name(word).is_some()
     }
 
-    fn granted(session: &Session, word: &str) -> Option<Self> {
-        let is_meant = |program: &&HostProgram| {
-            program_name(word) == Some(&program.name) || program.path == Path::new(word)
-        };
-        session.toolbox.programs.iter().find(is_meant).cloned().map(Self::Host)
+    pub(super) fn name_in(word: &str) -> &str {
+        program_name(word).unwrap_or(word)
     }
 
     /// The words that go before a script's path, from its shebang or else its extension.

@@ -1,6 +1,6 @@
 //! A program's standard streams. None is ever the host's own.
 
-use super::{Session, Stop};
+use super::{Budget, Reservation, Stop};
 use crate::report;
 use bytes::Bytes;
 use std::io::{self, BufWriter, Read, Write};
@@ -12,6 +12,8 @@ use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, Stream
 
 /// The most that one host call moves, which bounds the host's copy of it.
 pub(super) const CHUNK: usize = 4 << 20;
+/// How much is kept of the end of an output that passes its limit. Errors are usually there.
+const TAIL: usize = 32 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Stdio {
@@ -26,10 +28,10 @@ pub(crate) struct Input(Arc<tokio::sync::Mutex<InputState>>);
 
 struct InputState {
     buffered: Bytes,
-    source: Source,
+    source: Feed,
 }
 
-enum Source {
+enum Feed {
     Ended,
     /// Left alone until the script asks for input.
     Unread(Box<dyn Read + Send>),
@@ -39,11 +41,11 @@ enum Source {
 
 impl Input {
     pub(crate) fn bytes(bytes: impl Into<Bytes>) -> Self {
-        Self(Arc::new(InputState { buffered: bytes.into(), source: Source::Ended }.into()))
+        Self(Arc::new(InputState { buffered: bytes.into(), source: Feed::Ended }.into()))
     }
 
     pub(crate) fn reader(reader: Box<dyn Read + Send>) -> Self {
-        Self(Arc::new(InputState { buffered: Bytes::new(), source: Source::Unread(reader) }.into()))
+        Self(Arc::new(InputState { buffered: Bytes::new(), source: Feed::Unread(reader) }.into()))
     }
 
     /// Returns bytes that were taken for a program which then did not read them.
@@ -53,6 +55,12 @@ impl Input {
             bytes.extend_from_slice(&state.buffered);
             state.buffered = bytes.into();
         }
+    }
+
+    /// All that is left to read, if the whole of it is here already.
+    pub(super) fn whole(&self) -> Option<Bytes> {
+        let state = self.0.try_lock().ok()?;
+        matches!(state.source, Feed::Ended).then(|| state.buffered.clone())
     }
 
     /// How many buffered bytes nobody has read.
@@ -84,15 +92,15 @@ fn read_in_background(mut reader: Box<dyn Read + Send>) -> mpsc::Receiver<io::Re
 impl Pollable for Input {
     async fn ready(&mut self) {
         let state = &mut *self.0.lock().await;
-        state.source = match std::mem::replace(&mut state.source, Source::Ended) {
-            Source::Unread(reader) => Source::Reading(read_in_background(reader)),
+        state.source = match std::mem::replace(&mut state.source, Feed::Ended) {
+            Feed::Unread(reader) => Feed::Reading(read_in_background(reader)),
             other => other,
         };
-        if let (true, Source::Reading(chunks)) = (state.buffered.is_empty(), &mut state.source) {
+        if let (true, Feed::Reading(chunks)) = (state.buffered.is_empty(), &mut state.source) {
             match chunks.recv().await {
                 Some(Ok(chunk)) => state.buffered = chunk,
-                Some(Err(error)) => state.source = Source::Failed(error),
-                None => state.source = Source::Ended,
+                Some(Err(error)) => state.source = Feed::Failed(error),
+                None => state.source = Feed::Ended,
             }
         }
     }
@@ -103,8 +111,8 @@ impl InputStream for Input {
         let Ok(mut state) = self.0.try_lock() else { return Ok(Bytes::new()) };
         let length = size.min(state.buffered.len()).min(CHUNK);
         match &state.source {
-            Source::Ended if state.buffered.is_empty() => Err(StreamError::Closed),
-            Source::Failed(error) => {
+            Feed::Ended if state.buffered.is_empty() => Err(StreamError::Closed),
+            Feed::Failed(error) => {
                 Err(StreamError::LastOperationFailed(io::Error::from(error.kind()).into()))
             }
             _ => Ok(state.buffered.split_to(length)),
@@ -117,22 +125,47 @@ impl InputStream for Input {
 pub(crate) struct Output(Arc<Mutex<Sink>>);
 
 enum Sink {
-    /// Keeps the start and drops the rest.
-    Capture { output: report::Output, limit: usize },
+    /// Keeps the start, and a little of the end.
+    Capture {
+        output: report::Output,
+        limit: usize,
+        held: Option<Reservation>,
+    },
+    Discard,
     /// A child's output on its way to the parent, so none of it may be dropped.
-    Pipe { bytes: Vec<u8>, session: Arc<Session> },
+    Pipe {
+        bytes: Vec<u8>,
+        held: Reservation,
+    },
     /// `other` is flushed before each write, which keeps the order on a shared terminal.
-    Stream { writer: BufWriter<Box<dyn Write + Send>>, other: Option<Output> },
+    Stream {
+        writer: BufWriter<Box<dyn Write + Send>>,
+        other: Option<Output>,
+    },
 }
 
 impl Output {
-    pub(crate) fn capture(limit: u64) -> Self {
-        let limit = limit.try_into().unwrap_or(usize::MAX);
-        Self::new(Sink::Capture { output: report::Output::default(), limit })
+    /// For the host's own purposes, and a small `limit`.
+    pub(crate) fn capture(limit: usize) -> Self {
+        Self::new(Sink::Capture { output: report::Output::default(), limit, held: None })
     }
 
-    pub(super) fn pipe(session: Arc<Session>) -> Self {
-        Self::new(Sink::Pipe { bytes: Vec::new(), session })
+    /// Up to the run's output limit, and charged to its memory.
+    pub(crate) fn capture_for(budget: &Arc<Budget>) -> Self {
+        let limit = budget.limits.output.try_into().unwrap_or(usize::MAX);
+        Self::new(Sink::Capture {
+            output: report::Output::default(),
+            limit,
+            held: Some(Reservation::new(budget)),
+        })
+    }
+
+    pub(super) fn discard() -> Self {
+        Self::new(Sink::Discard)
+    }
+
+    pub(super) fn pipe(budget: &Arc<Budget>) -> Self {
+        Self::new(Sink::Pipe { bytes: Vec::new(), held: Reservation::new(budget) })
     }
 
     /// Standard output is buffered until the run next yields; standard error is not.
@@ -152,48 +185,57 @@ impl Output {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    pub(crate) fn flush_now(&self) {
-        if let Sink::Stream { writer, .. } = &mut *self.0.lock().unwrap() {
-            // The script hears of a failure at its next write.
-            drop(writer.flush());
+    /// After a failure the bytes stay buffered, so the next write or flush fails too.
+    pub(crate) fn flush_now(&self) -> Result<(), Stop> {
+        match &mut *self.0.lock().unwrap() {
+            Sink::Stream { writer, .. } => writer.flush().map_err(failed_write),
+            _ => Ok(()),
         }
     }
 
     pub(crate) fn take(&self) -> report::Output {
         match &mut *self.0.lock().unwrap() {
             Sink::Capture { output, .. } => std::mem::take(output),
-            Sink::Pipe { bytes, .. } => report::Output { bytes: std::mem::take(bytes), truncated: false },
-            Sink::Stream { .. } => report::Output::default(),
+            Sink::Pipe { bytes, .. } => report::Output { bytes: std::mem::take(bytes), ..Default::default() },
+            Sink::Stream { .. } | Sink::Discard => report::Output::default(),
         }
     }
 
     pub(super) fn put(&self, new: &[u8]) -> Result<(), Stop> {
         match &mut *self.0.lock().unwrap() {
-            Sink::Capture { output, .. } if output.truncated => {}
-            Sink::Capture { output, limit } => {
-                let room = *limit - output.bytes.len();
-                output.bytes.extend_from_slice(&new[..new.len().min(room)]);
-                output.truncated = new.len() > room;
-                if output.truncated {
+            Sink::Discard => {}
+            Sink::Capture { output, limit, held } => {
+                let room = if output.truncated { 0 } else { *limit - output.bytes.len() };
+                let (kept, rest) = new.split_at(new.len().min(room));
+                held.iter_mut().try_for_each(|held| held.grow(kept.len()))?;
+                output.bytes.extend_from_slice(kept);
+                if !rest.is_empty() && !std::mem::replace(&mut output.truncated, true) {
                     drop_partial_character(&mut output.bytes);
                 }
-            }
-            Sink::Pipe { bytes, session } => {
-                if (bytes.len() + new.len()) as u64 > session.budget.memory_left() {
-                    return Err(Stop::OutOfMemory);
+                if output.tail.len() > 2 * TAIL {
+                    output.tail.drain(..output.tail.len() - TAIL);
                 }
+                output.tail.extend_from_slice(&rest[rest.len().saturating_sub(TAIL)..]);
+            }
+            Sink::Pipe { bytes, held } => {
+                // Twice, because the host still holds these while it copies them to the parent.
+                held.grow(2 * new.len())?;
                 bytes.extend_from_slice(new);
             }
             Sink::Stream { writer, other } => {
-                other.iter().for_each(Output::flush_now);
-                writer.write_all(new).map_err(|error| match error.kind() {
-                    // As SIGPIPE ends a native process.
-                    io::ErrorKind::BrokenPipe => Stop::Exit(141),
-                    _ => Stop::Crash(format!("cannot pass on the script's output: {error}")),
-                })?;
+                other.iter().for_each(|other| drop(other.flush_now()));
+                writer.write_all(new).map_err(failed_write)?;
             }
         }
         Ok(())
+    }
+}
+
+fn failed_write(error: io::Error) -> Stop {
+    match error.kind() {
+        // As SIGPIPE ends a native process.
+        io::ErrorKind::BrokenPipe => Stop::Exit(141),
+        _ => Stop::Crash(format!("cannot pass on the script's output: {error}")),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::imports::PROCESS;
 use super::instance::{Guest, Metered};
-use super::{Command, Session, Stop};
+use super::{Command, Sandbox, Stop};
 use crate::engines::CompileError;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,11 +15,10 @@ use wasmparser::{Parser, Payload};
 
 const MAX_SIZE: usize = 32 << 20;
 
-pub(super) async fn run(session: &Arc<Session>, path: &Path, command: Command) -> Result<i32, Stop> {
-    let wasm = session
-        .files
-        .read(path, MAX_SIZE + 1)
-        .map_err(|e| Stop::Crash(std::io::Error::from(e).to_string()))?;
+pub(super) async fn run(sandbox: &Arc<Sandbox>, path: &Path, command: Command) -> Result<i32, Stop> {
+    let files = &sandbox.grants(command.holder).files;
+    let wasm =
+        files.read(path, MAX_SIZE + 1).map_err(|e| Stop::Crash(std::io::Error::from(e).to_string()))?;
     if wasm.len() > MAX_SIZE {
         return Err(Stop::Crash(format!(
             "{} is larger than the limit of {} MiB",
@@ -27,24 +26,25 @@ pub(super) async fn run(session: &Arc<Session>, path: &Path, command: Command) -
             MAX_SIZE >> 20
         )));
     }
+    let held = sandbox.budget().reserve(wasm.len())?;
     // A script could write any number of programs, so only the first is compiled off the clock.
-    let paused = (command.depth == 0).then(|| session.budget.pause());
+    let paused = (command.depth == 0).then(|| sandbox.budget().pause());
     let as_component =
         |wasm: &[u8]| as_component(wasm).map_err(|error| format!("it is not a WASI program: {error:#}"));
     let compiled =
-        session.interpreters.engines.program(&wasm, as_component, session.budget.memory_left()).await;
+        sandbox.interpreters.engines.program(&wasm, as_component, sandbox.budget().memory_left()).await;
     let component = compiled.map_err(|error| match error {
         CompileError::OutOfMemory => Stop::OutOfMemory,
         CompileError::Failed(reason) => Stop::Crash(reason),
     })?;
-    let linker = session.interpreters.linker().map_err(|error| Stop::Crash(error.to_string()))?;
+    let linker = sandbox.interpreters.linker().map_err(|error| Stop::Crash(error.to_string()))?;
     let code = linker.instantiate_pre(&component).map_err(|error| Stop::Crash(format!("{error:#}")))?;
-    drop((wasm, paused));
+    drop((wasm, held, paused));
 
     let mut store = Metered(Guest::store(code.engine())?);
-    Guest::start(&mut store.0, session, &command)?;
+    Guest::start(&mut store.0, sandbox, &command)?;
     // Such a program knows no working folder but the preopen `.`, which its libc confuses with `/`.
-    let tops = session.files.mounts.iter().filter_map(|mount| mount.at.iter().nth(1)).chain(["dev".as_ref()]);
+    let tops = files.mounts.iter().filter_map(|mount| mount.at.iter().nth(1)).chain(["dev".as_ref()]);
     let mut preopens: Vec<(String, PathBuf)> = vec![(".".into(), command.cwd.into())];
     preopens.extend(tops.map(|top| Path::new("/").join(top)).map(|top| (top.to_string_lossy().into(), top)));
     store.0.data_mut().set_preopens(preopens);

@@ -11,13 +11,43 @@ use super::reply::Refusal;
 pub(super) const MAX_FILES: usize = 1000;
 
 pub(super) fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, Refusal> {
-    let object = match arguments {
+    let mut object = match arguments {
         Value::Null => Map::new(),
         Value::Object(object) => object,
         _ => return Err(Refusal("invalid arguments: they must be a JSON object".into())),
     };
+    unwrap_json(&mut object);
     serde_path_to_error::deserialize(Value::Object(object))
         .map_err(|error| Refusal(format!("invalid arguments: {error}")))
+}
+
+/// Some models and clients send a list, an object or a number as a string that holds its JSON.
+fn unwrap_json(arguments: &mut Map<String, Value>) {
+    for (name, value) in arguments {
+        let is_expected: fn(&Value) -> bool = match name.as_str() {
+            "args" | "files" | "outputs" => Value::is_array,
+            "script_payload" | "env" => Value::is_object,
+            "offset" | "limit" | "script_timeout" => Value::is_number,
+            _ => continue,
+        };
+        if let Some(held) =
+            value.as_str().and_then(|text| serde_json::from_str(text).ok()).filter(is_expected)
+        {
+            *value = held;
+        }
+        if let (Value::Object(payload), "script_payload") = (value, name.as_str()) {
+            unwrap_json(payload);
+        }
+    }
+}
+
+/// One item of `args`. Models often send a number as a number.
+pub(super) fn word(argument: Value) -> Result<String, Refusal> {
+    match argument {
+        Value::String(text) => Ok(text),
+        Value::Number(_) | Value::Bool(_) => Ok(argument.to_string()),
+        _ => Err(Refusal("invalid arguments: each item of `args` must be a string".into())),
+    }
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]

@@ -18,6 +18,7 @@
 mod arguments;
 mod compact;
 mod definition;
+mod fit;
 mod names;
 mod per_script;
 mod per_skill;
@@ -37,7 +38,8 @@ pub use session::Session;
 #[cfg(feature = "mcp")]
 pub(crate) use reply::text_or_base64;
 
-use crate::catalog::{Catalog, LiveCatalog, Skill, blocking};
+use crate::catalog::{Catalog, LiveCatalog, Skill};
+use crate::tasks::blocking;
 use crate::{Policy, Result, Runtime};
 use workspaces::Registry;
 
@@ -45,7 +47,8 @@ use workspaces::Registry;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Layout {
-    /// `load_skill`, `run_skill_script` and `search_skills`, however many skills there are.
+    /// `load_skill`, `run_command`, `edit_file`, `run_skill_script` and `search_skills`, however many
+    /// skills there are.
     #[default]
     Compact,
     /// `activate_skill` and a tool for each script, as in AIMU.
@@ -185,7 +188,7 @@ impl Tools {
     pub(crate) fn guidance(&self) -> &'static str {
         match self.layout() {
             Layout::Compact => {
-                "When a task matches a skill, call load_skill with its name before you start, and follow the instructions that it returns."
+                "When a task matches a skill, call load_skill with its name before you start, and follow the instructions that it returns. Run the skill's commands with run_command."
             }
             Layout::PerScript => {
                 "When a task matches a skill, call activate_skill with its name before you start, and follow the instructions that it returns."
@@ -194,6 +197,18 @@ impl Tools {
                 "When a task matches a skill, call that skill's tool before you start, and follow the instructions that it returns."
             }
         }
+    }
+
+    /// What a model is given when it starts on a skill. Blocks.
+    pub(crate) fn instructions(&self, skill: &Skill) -> Result<String> {
+        let text = skill.instructions()?.text;
+        Ok(match self.layout() {
+            Layout::Compact => format!(
+                "{text}Run this skill's commands with run_command, with `name` set to {}.\n",
+                skill.name()
+            ),
+            Layout::PerScript | Layout::PerSkill => text,
+        })
     }
 
     async fn table(&self) -> Result<Arc<Table>> {

@@ -1,19 +1,21 @@
 //! AIMU's layout: `activate_skill`, and a tool for each script directly inside `scripts/`.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::arguments::parse;
+use super::arguments::{parse, word};
 use super::compact::search;
 use super::definition::{fitted_catalog, schema};
+use super::fit::{self, MAX_CAPTURED, MAX_REPLY};
 use super::reply::{self, Refusal};
 use super::{Content, Definition, Reply, Session, ToolsBuilder, names};
-use crate::catalog::{Catalog, Prompt, PromptFormat, Skill, blocking};
+use crate::catalog::{Catalog, Prompt, PromptFormat, Skill};
+use crate::run::View;
+use crate::tasks::blocking;
 use crate::text::printable;
-use crate::{Outcome, Report, Result};
+use crate::{Audience, Outcome, Report, Result};
 
 const ACTIVATE: &str = "activate_skill";
 
@@ -30,7 +32,7 @@ struct Activation {
 #[serde(deny_unknown_fields)]
 struct Invocation {
     #[serde(default)]
-    args: String,
+    args: Value,
 }
 
 pub(super) fn definitions(
@@ -99,16 +101,29 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
     let Some((skill, path)) = table.scripts.get(name) else {
         return Err(session.unknown_tool(name).await);
     };
-    let args = split(&parse::<Invocation>(arguments)?.args)?;
-    let lease = session.workspace(skill)?;
-    let report = session.script(skill, path).await?.args(args).workspace(&lease.workspace).run().await?;
+    let args = match parse::<Invocation>(arguments)?.args {
+        Value::Null => Vec::new(),
+        Value::Array(items) => items.into_iter().map(word).collect::<Result<_, _>>()?,
+        Value::String(line) => split(&line)?,
+        _ => return Err(Refusal("invalid arguments: `args` must be a string".into())),
+    };
+    let (workspace, policy) =
+        (session.workspace(Some(skill))?.workspace.clone(), session.settings().policy.clone());
+    let script = session.script(skill, path).await?.policy(policy.clone()).default_max_output(MAX_CAPTURED);
+    let mut report = script.args(args).workspace(&workspace).run().await?.worded_for(Audience::Model);
     reply::log(skill.name(), path, &report);
-    let mut reply = match str::from_utf8(&report.stdout.bytes) {
-        Ok(stdout) if report.success() => Reply::string(stdout.to_owned()),
-        Err(_) if report.success() => {
+    if report.success() {
+        // As in AIMU, it is not shown.
+        report.stderr = Default::default();
+    }
+    let is_text = fit::as_text(&report.stdout.bytes).is_some();
+    fit::shorten(&mut report, MAX_REPLY, false, || View::of_command(&workspace, &policy, None));
+    let mut reply = match (report.success(), is_text) {
+        (true, true) => Reply::string(report.stdout.text().into()),
+        (true, false) => {
             Refusal("The script's output is not UTF-8 text. Have it write a file instead.".into()).into()
         }
-        _ => failure(&report).into(),
+        (false, _) => failure(&report).into(),
     };
     reply.content.extend(remarks(&report).map(Content::Text));
     Ok(reply)
@@ -153,25 +168,7 @@ fn failure(report: &Report) -> Refusal {
 
 /// What the model should know besides the output.
 fn remarks(report: &Report) -> Option<String> {
-    let mut text = String::new();
-    if report.stdout.truncated {
-        text.push_str("The output was cut at the operator's limit.\n");
-    }
-    if let Some(workspace) = report.workspace.as_ref().filter(|_| !report.files.is_empty()) {
-        _ = writeln!(text, "The script worked in {}.", workspace.display());
-    }
-    for file in &report.files {
-        _ = writeln!(text, "{}: {}", file.change, printable(&file.path));
-    }
-    for denial in &report.denied {
-        _ = writeln!(
-            text,
-            "denied: {} {} ({})",
-            denial.kind,
-            printable(&denial.target),
-            printable(&denial.hint)
-        );
-    }
-    text.extend(report.notes.iter().flat_map(|note| [note, "\n"]));
-    (!text.is_empty()).then_some(text)
+    let workspace = report.workspace.as_ref().filter(|_| !report.files.is_empty());
+    let place = workspace.map(|workspace| format!("The script worked in {}.\n", workspace.display()));
+    Some(place.unwrap_or_default() + &fit::remarks(report)).filter(|text| !text.is_empty())
 }

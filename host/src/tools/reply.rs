@@ -1,9 +1,11 @@
 //! What a tool gives back.
 
+use std::borrow::Cow;
+
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use crate::Report;
+use crate::{Audience, Error, Report};
 
 /// The result of a call. A failure is a reply too, so that the model can read why and try again.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,10 +82,14 @@ impl Content {
             [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
             _ => {
-                return String::from_utf8(bytes).map(Self::Text).unwrap_or_else(|error| {
-                    let mime_type = super::uri::mime_type(&uri).unwrap_or("application/octet-stream");
-                    Self::Binary { uri, mime_type, bytes: error.into_bytes() }
-                });
+                // A file that is not quite UTF-8 is sent as it is, unless its name says that it is text.
+                let mime_type = super::uri::mime_type(&uri).unwrap_or("application/octet-stream");
+                let text = super::fit::as_text(&bytes)
+                    .filter(|text| matches!(text, Cow::Borrowed(_)) || mime_type.starts_with("text/"));
+                return match text.map(Cow::into_owned) {
+                    Some(text) => Self::Text(text),
+                    None => Self::Binary { uri, mime_type, bytes },
+                };
             }
         };
         Self::Image { mime_type, bytes }
@@ -99,15 +105,26 @@ pub(crate) fn text_or_base64(bytes: Vec<u8>) -> (String, bool) {
 /// Why a call was refused, in words for the model.
 pub(crate) struct Refusal(pub(crate) String);
 
-impl<E: std::error::Error> From<E> for Refusal {
-    fn from(error: E) -> Self {
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self(error.worded_for(Audience::Model))
+    }
+}
+
+impl From<std::io::Error> for Refusal {
+    fn from(error: std::io::Error) -> Self {
         Self(error.to_string())
     }
 }
 
 impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
-        Self::of(Content::Text(refusal.0)).failed_if(true)
+        // It may quote an argument of any length.
+        let mut reason = refusal.0;
+        reason.truncate(
+            reason.char_indices().nth(super::fit::MAX_REPLY + 1_000).map_or(reason.len(), |(at, _)| at),
+        );
+        Self::of(Content::Text(reason)).failed_if(true)
     }
 }
 

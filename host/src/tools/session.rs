@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::reply::Refusal;
 use super::workspaces::Lease;
 use super::{Layout, Reply, Tools, ToolsBuilder, compact, per_script, per_skill};
-use crate::catalog::{Skill, blocking};
+use crate::catalog::Skill;
+use crate::tasks::blocking;
 use crate::{Result, Script, Workspace};
 
 /// Calls tools. Its scripts share one workspace, which is kept if they wrote to it.
@@ -60,14 +61,20 @@ impl Session {
     /// Whether a script or the client has written to its workspace.
     #[cfg(feature = "mcp")]
     pub(crate) fn has_files(&self) -> bool {
-        self.state().workspaces.values().any(|lease| lease.path().exists())
+        self.state()
+            .workspaces
+            .values()
+            .any(|lease| lease.workspace.exists() || lease.workspace.has_private_files())
     }
 
     /// For a session that its client did not end: the client can still name its workspace.
     #[cfg(feature = "mcp")]
     pub(crate) fn leave_workspaces_behind(&self, address: u64) {
         let state = self.state();
-        let written = state.workspaces.values().filter(|lease| lease.path().exists());
+        let written = state
+            .workspaces
+            .values()
+            .filter(|lease| lease.workspace.keep_for_private_files() || lease.workspace.exists());
         written.for_each(|lease| self.tools.0.workspaces.remember_for(address, lease));
     }
 
@@ -83,25 +90,39 @@ impl Session {
         Ok(skill.ok_or_else(|| catalog.unknown(name))?.clone())
     }
 
-    /// Where `skill`'s scripts work. A new workspace is not on disk until something is written to it.
-    pub(super) fn workspace(&self, skill: &Skill) -> Result<Arc<Lease>> {
-        let settings = self.settings();
+    /// Where work for `skill` is done. A new workspace is not on disk until something is written to it.
+    pub(super) fn workspace(&self, skill: Option<&Skill>) -> Result<Arc<Lease>> {
+        let (settings, own) = (self.settings(), self.own_workspace());
         let named = if settings.many_clients {
             None
         } else {
-            Workspace::named_by(&self.tools.0.runtime, &settings.policy.settings_for(skill.path()))?
+            let granted = settings.policy.settings_for(skill.map_or("".as_ref(), Skill::path));
+            Workspace::named_by(&self.tools.0.runtime, &granted)?
         };
-        let folder = named.as_ref().map(|workspace| workspace.path().to_owned());
+        let Some(named) = named else { return Ok(own) };
         let mut state = self.state();
-        let lease = state
-            .workspaces
-            .entry(folder)
-            .or_insert_with(|| named.map_or_else(|| self.new_workspace(), |named| Lease::new(named, false)));
-        Ok(Arc::clone(lease))
+        let lease = state.workspaces.entry(Some(named.path().to_owned()));
+        Ok(Arc::clone(lease.or_insert_with(|| Lease::new(named.beside(&own.workspace), false))))
     }
 
-    pub(super) fn new_workspace(&self) -> Arc<Lease> {
-        Lease::new(Workspace::new(&self.tools.0.runtime), self.settings().discard_workspaces)
+    /// One for a single call. It shares the session's `/tmp` and homes.
+    pub(super) fn extra_workspace(&self) -> Arc<Lease> {
+        Lease::new(self.unused_workspace().beside(&self.own_workspace().workspace), true)
+    }
+
+    fn own_workspace(&self) -> Arc<Lease> {
+        let mut state = self.state();
+        Arc::clone(state.workspaces.entry(None).or_insert_with(|| {
+            let (workspace, settings) = (self.unused_workspace(), self.settings());
+            let workspace = if settings.many_clients { workspace.with_own_homes() } else { workspace };
+            Lease::new(workspace, settings.discard_workspaces)
+        }))
+    }
+
+    fn unused_workspace(&self) -> Workspace {
+        // A server puts its clients' workspaces inside the one that the operator has named.
+        let is_inside_a_named_one = self.settings().policy.settings_for("".as_ref()).workspace.is_some();
+        Workspace::new(&self.tools.0.runtime).in_a_project(is_inside_a_named_one)
     }
 
     /// The workspace in which an absolute path lies, if this client may use it, and the rest of the path.
@@ -115,13 +136,12 @@ impl Session {
 
     /// Finding a script is one look at a folder, unless an archive has to be unpacked first.
     pub(super) async fn script(&self, skill: &Skill, path: &str) -> Result<Script> {
-        let script = if skill.is_archived() {
+        if skill.is_archived() {
             let (skill, path) = (skill.clone(), path.to_owned());
             blocking(move || skill.script(path)).await
         } else {
             skill.script(path)
-        };
-        Ok(script?.policy(self.settings().policy.clone()))
+        }
     }
 
     /// The most that a call may write on `skill`'s behalf.

@@ -26,17 +26,13 @@ impl Lease {
     pub(super) fn path(&self) -> &Path {
         self.workspace.path()
     }
-
-    pub(super) fn has_file(&self, relative: &str) -> bool {
-        self.path().join(relative).is_file()
-    }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if *self.discard.get_mut()
-            && let Err(error) = std::fs::remove_dir_all(self.path())
-            && error.kind() != std::io::ErrorKind::NotFound
+        // The homes of a workspace that was never made could not be reached again.
+        if (*self.discard.get_mut() || !self.workspace.exists())
+            && let Err(error) = self.workspace.remove()
         {
             tracing::warn!(%error, path = %self.path().display(), "a workspace was not deleted");
         }

@@ -67,7 +67,10 @@ pub(crate) fn assert_same_as(interpreter: &str, extension: &str, cases: &str) {
             observe(native.env("LANG", "C.UTF-8").env("TZ", "UTC").arg(skill.join(&script)), &folder);
         assert!(!expected.stdout.is_empty(), "{name} prints nothing natively, so it shows nothing");
         let mut sandboxed = skillcell();
-        sandboxed.args(["run", "--env", "TZ=UTC", "--workspace", "."]).arg(&skill).args([&script, "--"]);
+        sandboxed
+            .args(["run", "--env", "TZ=UTC", "--workspace", ".", "--allow-write", "node_modules"])
+            .arg(&skill)
+            .args([&script, "--"]);
         let (actual, stderr) = observe(&mut sandboxed, &folder);
         if actual != expected {
             differences

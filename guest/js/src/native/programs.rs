@@ -5,6 +5,7 @@ use rquickjs::function::Func;
 use rquickjs::{Ctx, Exception, Object, Result};
 
 use super::{Bytes, functions};
+use crate::host::code;
 use crate::host::http::{self, HttpError, Request};
 use crate::host::process::{self, Command, Input, Output, SpawnError};
 
@@ -12,6 +13,7 @@ pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
         "spawn" => spawn,
         "send" => send,
+        "admit" => admit,
     }
 }
 
@@ -19,6 +21,11 @@ fn coded_error(ctx: &Ctx, code: &str, message: &str) -> rquickjs::Error {
     let error = Exception::from_message(ctx.clone(), message)
         .and_then(|error| error.set("code", code).map(|()| error));
     error.map_or_else(|failure| failure, Exception::throw)
+}
+
+/// Throws unless this program may load the file as code.
+fn admit(ctx: Ctx, file: String) -> Result<()> {
+    code::admit(&file, "/").map(drop).map_err(|reason| coded_error(&ctx, "ERR_ACCESS_DENIED", &reason))
 }
 
 fn timeout(options: &Object) -> Result<Option<u64>> {

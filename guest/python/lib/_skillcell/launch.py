@@ -9,6 +9,7 @@ import io
 import marshal
 import os
 import posix
+import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
@@ -16,13 +17,15 @@ from types import CodeType, ModuleType
 
 import _host
 
-from . import ABSENT
+from . import ABSENT, as_module, own_code
 
 # Both are filled in by the snapshot.
 at_start: list[Callable[[dict[str, str], bytes], None]] = []
 before_exit: list[Callable[[], None]] = []
 # Top-level modules that are loaded already, and that a native interpreter would not have.
 imported_ahead: set[str] = set()
+
+RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+\.", re.MULTILINE)
 
 
 def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> int:
@@ -56,13 +59,16 @@ def forget(names: set[str]) -> None:
 
 
 def _execute(args: list[str], env: dict[str, str]) -> None:
-    mode, target, rest = _parse(args)
+    mode, target, rest, has_safe_path = _parse(args)
+    own_code.enforce()
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__builtins__ = builtins  # type: ignore[attr-defined]
     source, path, folder = b"", "", ""
     if mode == "file":
         sys.argv = [target, *rest]
         path = os.path.join(os.getcwd(), target)
+        if refusal := _host.admit(path, "/"):
+            _usage(refusal)
         try:
             with open(path, "rb", buffering=0) as file:
                 source = file.readall()
@@ -81,7 +87,8 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
         path = "<string>" if mode == "-c" else "<stdin>"
         source = target.encode() if mode == "-c" else sys.stdin.buffer.read()
 
-    first = [folder, *filter(None, env.get("PYTHONPATH", "").split(":"))]
+    first = [] if has_safe_path and target != "__main__" else [folder]
+    first += filter(None, env.get("PYTHONPATH", "").split(":"))
     sys.path[:0] = first
     if "SKILL_DIR" in env:
         sys.path.append(env["SKILL_DIR"])
@@ -98,11 +105,15 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
         else:
             runpy._run_module_as_main(target)  # type: ignore[attr-defined]
     else:
+        if mode == "file" and b"from ." in source and RELATIVE_IMPORT.search(source):
+            as_module.place_in_package(main, source, folder)
         exec(compile_source(source, path), main.__dict__)
 
 
-def _parse(args: list[str]) -> tuple[str, str, list[str]]:
-    """Returns "file", "-c", "-m", "-" or "" for standard input; its operand; and the arguments."""
+def _parse(args: list[str]) -> tuple[str, str, list[str], bool]:
+    """Returns "file", "-c", "-m", "-" or "" for standard input; its operand; the arguments; and
+    whether the script's folder is left off the search path."""
+    has_safe_path = False
     while args and args[0].startswith("-") and args[0] != "-":
         option, args = args[0], args[1:]
         if option in ("-V", "--version"):
@@ -110,8 +121,10 @@ def _parse(args: list[str]) -> tuple[str, str, list[str]]:
             sys.exit(0)
         if option == "--":
             break
-        # These change nothing here: there is no user site, no buffering and no bytecode to write.
-        option = "-" + option[1:].lstrip("BbEIPqSsu")
+        # The others change nothing here: there is no user site, no buffering and no bytecode to write.
+        rest = option[1:].lstrip("BbEIPqSsu")
+        has_safe_path |= not {"I", "P"}.isdisjoint(option.removesuffix(rest))
+        option = "-" + rest
         if option == "-":
             continue
         flag, operand = option[:2], option[2:]
@@ -124,10 +137,10 @@ def _parse(args: list[str]) -> tuple[str, str, list[str]]:
         if flag == "-W":
             importlib.import_module("_py_warnings")._processoptions([operand])
         elif flag != "-X":
-            return flag, operand, args
+            return flag, operand, args, has_safe_path
     if not args or args[0] == "-":
-        return "".join(args[:1]), "", args[1:]
-    return "file", args[0], args[1:]
+        return "".join(args[:1]), "", args[1:], has_safe_path
+    return "file", args[0], args[1:], has_safe_path
 
 
 def _usage(message: str) -> None:

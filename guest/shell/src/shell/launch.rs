@@ -78,6 +78,10 @@ impl Shell {
             let program = if script.is_some() { "" } else { program_name(name).unwrap_or(name) };
             let outcome = if let Some(utility) = utilities::find(program) {
                 Call::run(self, utility, words, false).await
+            } else if let Some(argv) =
+                self.apart(script.as_deref().or(is_shell(program).then_some(program)), words)
+            {
+                Box::pin(self.spawn(argv)).await
             } else if is_shell(program) {
                 Ok(Box::pin(self.run_shell(words)).await)
             } else if let Some(script) = script {
@@ -91,6 +95,13 @@ impl Shell {
                 Err(_) => 1,
             }
         })
+    }
+
+    /// The command line for the host, if a script that could run in here must not, as when it has
+    /// other grants than we do.
+    fn apart(&self, program: Option<&str>, words: &[String]) -> Option<Vec<String>> {
+        let argv = [&[program?.to_owned()], &words[1..]].concat();
+        process::starts_apart(&argv, &self.cwd).then_some(argv)
     }
 
     async fn run_file(&mut self, name: String, arguments: &[String]) -> Outcome<i32> {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Definition, Descriptors, Frame, Outcome, Settings, Shell, Stop, VERSION, Value};
+use crate::host::code;
 use crate::syntax::{Kind, Parser};
 use crate::system::files::{self, About};
 use crate::system::tasks;
@@ -159,7 +160,14 @@ impl Shell {
 
     /// A script's text. One saved on Windows reads as it would without its mark and line endings.
     pub(crate) async fn read_script(&self, name: &str) -> Result<String, String> {
-        Ok(clean_script(text::decode(&self.open(name, "<").about(name)?.read_to_end().await.about(name)?)))
+        self.read_code(name).await.map(clean_script)
+    }
+
+    /// The text of a file that is about to be run, if the host lets this program load it.
+    pub(crate) async fn read_code(&self, name: &str) -> Result<String, String> {
+        let is_stream = name.is_empty() || self.stream_named(&self.path(name)).is_some();
+        let path = if is_stream { name.into() } else { code::admit(name, &self.cwd)? };
+        Ok(text::decode(&self.open(&path, "<").about(name)?.read_to_end().await.about(name)?))
     }
 }
 

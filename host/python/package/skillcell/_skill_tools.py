@@ -25,8 +25,8 @@ def _documented(skills: _native.Skills, functions: list[Callable[..., Any]]) -> 
 
 
 def synchronous(skills: _native.Skills) -> list[Callable[..., str]]:
-    def load_skill(name: str, file: str | None = None) -> str:
-        return _call(skills, "load_skill", name=name, file=file).wait()
+    def load_skill(name: str, file: str | None = None, offset: int | None = None, limit: int | None = None) -> str:
+        return _call(skills, "load_skill", name=name, file=file, offset=offset, limit=limit).wait()
 
     def run_skill_script(name: str, script: str, args: list[str] | None = None, stdin: str | None = None) -> str:
         return _call(skills, "run_skill_script", name=name, script=script, args=args, stdin=stdin).wait()
@@ -34,12 +34,18 @@ def synchronous(skills: _native.Skills) -> list[Callable[..., str]]:
     def search_skills(query: str) -> str:
         return _call(skills, "search_skills", query=query).wait()
 
-    return _documented(skills, [load_skill, run_skill_script, search_skills])
+    def run_command(command: str, name: str | None = None, stdin: str | None = None) -> str:
+        return _call(skills, "run_command", command=command, name=name, stdin=stdin).wait()
+
+    def edit_file(path: str, new: str, old: str | None = None, name: str | None = None) -> str:
+        return _call(skills, "edit_file", path=path, new=new, old=old, name=name).wait()
+
+    return _documented(skills, [load_skill, run_skill_script, search_skills, run_command, edit_file])
 
 
 def asynchronous(skills: _native.Skills) -> list[Callable[..., Any]]:
-    async def load_skill(name: str, file: str | None = None) -> str:
-        return await finish(_call(skills, "load_skill", name=name, file=file))
+    async def load_skill(name: str, file: str | None = None, offset: int | None = None, limit: int | None = None) -> str:
+        return await finish(_call(skills, "load_skill", name=name, file=file, offset=offset, limit=limit))
 
     async def run_skill_script(name: str, script: str, args: list[str] | None = None, stdin: str | None = None) -> str:
         return await finish(_call(skills, "run_skill_script", name=name, script=script, args=args, stdin=stdin))
@@ -47,4 +53,10 @@ def asynchronous(skills: _native.Skills) -> list[Callable[..., Any]]:
     async def search_skills(query: str) -> str:
         return await finish(_call(skills, "search_skills", query=query))
 
-    return _documented(skills, [load_skill, run_skill_script, search_skills])
+    async def run_command(command: str, name: str | None = None, stdin: str | None = None) -> str:
+        return await finish(_call(skills, "run_command", command=command, name=name, stdin=stdin))
+
+    async def edit_file(path: str, new: str, old: str | None = None, name: str | None = None) -> str:
+        return await finish(_call(skills, "edit_file", path=path, new=new, old=old, name=name))
+
+    return _documented(skills, [load_skill, run_skill_script, search_skills, run_command, edit_file])

@@ -18,7 +18,7 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Denial:
-    """Something the policy refused, with the option that would allow it."""
+    """Something the policy refused, with the keyword of `Policy` that would allow it."""
 
     kind: str
     target: str

@@ -41,6 +41,12 @@ def _parse_skills(text: str) -> list[Skill]:
     return [Skill(**skill | {"path": Path(skill["path"])}) for skill in json.loads(text)]
 
 
+def _given(
+    stdin: str | bytes, env: Mapping[str, str] | None, policy: Policy | None
+) -> tuple[bytes, dict[str, str], _native.Policy | None]:
+    return stdin.encode() if isinstance(stdin, str) else stdin, dict(env or {}), policy._native if policy else None
+
+
 class Skills:
     """The skills under `dirs`, strongest first, or else under the usual roots.
 
@@ -140,11 +146,34 @@ class Skills:
     ) -> _native.Task[tuple[str, bytes, bytes]]:
         if isinstance(args, str):
             raise TypeError("args must be a list of arguments, not one string")
-        words, data = [os.fspath(arg) for arg in args], stdin.encode() if isinstance(stdin, str) else stdin
-        return self._native.run(skill, script, words, data, dict(env or {}), policy._native if policy else None)
+        return self._native.run(skill, script, [os.fspath(arg) for arg in args], *_given(stdin, env, policy))
+
+    def run_command(
+        self,
+        command: str,
+        skill: str | None = None,
+        *,
+        stdin: str | bytes = b"",
+        env: Mapping[str, str] | None = None,
+        policy: Policy | None = None,
+    ) -> Report:
+        """As `run`, for a bash command line. With `skill`, it gets that skill's scripts, packages and home."""
+        return parse_report(*self._native.command(command, skill, *_given(stdin, env, policy)).wait())
+
+    async def arun_command(
+        self,
+        command: str,
+        skill: str | None = None,
+        *,
+        stdin: str | bytes = b"",
+        env: Mapping[str, str] | None = None,
+        policy: Policy | None = None,
+    ) -> Report:
+        """As `run_command`. Cancelling ends the command."""
+        return parse_report(*await finish(self._native.command(command, skill, *_given(stdin, env, policy))))
 
     def tools(self) -> list[Callable[..., str]]:
-        """`load_skill`, `run_skill_script` and `search_skills` as plain functions, for any framework.
+        """The tools of the compact layout as plain functions, for any framework.
 
         Put `prompt()` in the system prompt beside them. Their scripts share one workspace.
         """

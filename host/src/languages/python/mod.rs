@@ -13,7 +13,7 @@ fn search(lookup: &Lookup, name: &str) -> Found {
     let absolute = name.trim_start_matches('.');
     let top = absolute.split('.').next().unwrap_or_default();
     let bases: Vec<&Path> = match name.len() - absolute.len() {
-        0 => lookup.folders().chain(lookup.script.parent()).collect(),
+        0 => lookup.folders().chain(lookup.script.parent()).chain(lookup.skill).collect(),
         dots => Vec::from_iter(lookup.importer.ancestors().nth(dots)),
     };
     // A bare folder loses to an installed package of its name, as in Python.

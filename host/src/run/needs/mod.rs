@@ -4,11 +4,11 @@ mod order;
 mod tree;
 
 use super::entry::Entry;
-use super::{Script, packages};
+use super::{Runtime, SkillPlace, packages};
 use crate::error::{IoContext, Result};
 use crate::languages::{Found, Language, Lookup, Tree, python};
 use crate::policy::Settings;
-use crate::sandbox::{Dependency, Kind, Origin, Program, Source, Timing};
+use crate::sandbox::{Dependency, Files, Kind, Origin, Program, Source, Timing};
 use order::Step;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
@@ -48,8 +48,20 @@ pub(super) struct Needs {
     pub declared: packages::Declared,
 }
 
+/// Where the code that is looked into lies.
+pub(super) struct Subject<'a> {
+    runtime: &'a Runtime,
+    files: Arc<Files>,
+    skill: Option<&'a SkillPlace>,
+    workspace: Option<&'a Path>,
+    /// Whether the programs that it may start count too. In WebAssembly each is supplied as it starts.
+    pub follows_children: bool,
+}
+
 struct Finder<'a> {
-    script: &'a Script,
+    subject: &'a Subject<'a>,
+    /// The file that the program starts with.
+    script: &'a Path,
     tree: GuardedTree<'a>,
     seen: HashSet<PathBuf>,
     /// A file, and whether it is loaded as soon as the script starts.
@@ -59,35 +71,61 @@ struct Finder<'a> {
     needs: Needs,
 }
 
-impl Needs {
-    pub(super) fn of(script: &Script, settings: &Settings) -> Result<(Entry, Self)> {
-        let outside = script.workspace.as_ref().filter(|_| !script.path.starts_with(&script.skill.dir));
-        let root = outside.map_or(script.skill.dir.as_path(), |workspace| workspace.path());
-        let tree = GuardedTree::new(root, &script.skill.dir)?;
-        let text = tree.files.read(&script.path, MAX_SOURCE + 1);
-        let text = text.map_err(io::Error::from).doing("read", &script.path)?;
-        let entry = Entry::of(&script.path, &text, settings)?;
+impl<'a> Subject<'a> {
+    pub(super) fn new(
+        runtime: &'a Runtime,
+        files: &Files,
+        skill: Option<&'a SkillPlace>,
+        workspace: Option<&'a Path>,
+    ) -> Self {
+        Self { runtime, files: files.unrecorded(), skill, workspace, follows_children: true }
+    }
+
+    /// As much of a file as is ever looked into, and one byte more.
+    pub(super) fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        self.files.read(path, MAX_SOURCE + 1).map_err(io::Error::from).doing("read", path)
+    }
+
+    /// What the program with this text needs. It need not be a file at `path`.
+    pub(super) fn needs(&self, language: Language, path: &Path, text: Vec<u8>) -> Result<Needs> {
+        let mut roots = vec![self.root_of(path).to_owned()];
+        roots.splice(
+            ..0,
+            self.skill.filter(|_| self.skill_folder_of(path).is_none()).map(|skill| skill.dir.clone()),
+        );
         let mut finder = Finder {
-            script,
-            tree,
-            seen: HashSet::from([script.path.clone()]),
+            subject: self,
+            script: path,
+            tree: GuardedTree::new(&self.files, roots),
+            seen: HashSet::from([path.to_owned()]),
             pending: Vec::new(),
             has_changed_search_path: false,
             steps: HashMap::new(),
-            needs: Self::default(),
+            needs: Needs::default(),
         };
-        if let Program::Engine(language) = entry.program
-            && (settings.native != Some(true) || language != Language::JavaScript)
-        {
-            finder.inspect(language, &script.path, text, true)?;
-            finder.follow()?;
-            if language == Language::Python {
-                finder.needs.preload = order::preload(&script.path, finder.steps);
-            }
+        finder.inspect(language, path, text, true)?;
+        finder.follow()?;
+        if self.skill_folder_of(path).is_none() {
+            finder.lend_inline_declarations();
         }
-        Ok((entry, finder.needs))
+        if language == Language::Python {
+            finder.needs.preload = order::preload(path, finder.steps);
+        }
+        Ok(finder.needs)
     }
 
+    fn skill_folder_of(&self, path: &Path) -> Option<&'a Path> {
+        self.skill?.folders().find(|folder| path.starts_with(folder))
+    }
+
+    /// The highest folder in which a file's imports are looked for.
+    fn root_of(&self, path: &'a Path) -> &'a Path {
+        let workspace = || self.workspace.filter(|workspace| path.starts_with(workspace));
+        self.skill_folder_of(path).or_else(workspace).or(path.parent()).unwrap_or(path)
+    }
+}
+
+impl Needs {
     fn add_package(&mut self, language: Language, name: &str, eager: bool) {
         let list = match (language, eager) {
             (Language::Python, true) => &mut self.imports,
@@ -113,7 +151,7 @@ impl Finder<'_> {
             if !self.seen.insert(path.clone()) {
                 continue;
             }
-            let Ok(text) = self.tree.files.read(&path, MAX_SOURCE + 1) else { continue };
+            let Ok(text) = self.subject.read(&path) else { continue };
             bytes += text.len();
             if let Ok(Entry { program: Program::Engine(language), .. }) =
                 Entry::of(&path, &text, &Settings::default())
@@ -133,7 +171,7 @@ impl Finder<'_> {
         }
         let name = path.file_name().unwrap_or_default().display();
         let source =
-            match self.script.runtime.interpreters().inspect(language, path, text, MAX_TIME_FOR_A_FILE)? {
+            match self.subject.runtime.interpreters().inspect(language, path, text, MAX_TIME_FOR_A_FILE)? {
                 Ok(source) => source,
                 Err(reason) => {
                     let unread =
@@ -153,20 +191,26 @@ impl Finder<'_> {
         steps.extend(analysis.first_effect.map(|_| Step::Effect));
         steps.extend(after.iter().flat_map(|import| self.import(language, path, import, eager)));
         self.steps.insert(path.into(), steps);
-        if analysis.starts_programs {
+        if analysis.starts_programs && self.subject.follows_children {
             self.programs(path, &source);
         }
         let needs = &mut self.needs;
-        if language == Language::Python || !needs.lazy_imports.is_empty() {
+        if let Some(skill) =
+            self.subject.skill.filter(|_| language == Language::Python || !needs.lazy_imports.is_empty())
+        {
             let has_imports = !(needs.imports.is_empty() && needs.lazy_imports.is_empty());
-            let in_skill = self.script.skill.dir.join(path.strip_prefix(self.tree.root).unwrap_or(path));
+            // Other code gets what the skill declares for its scripts.
+            let in_skill = match self.subject.skill_folder_of(path) {
+                Some(folder) => skill.dir.join(path.strip_prefix(folder).unwrap_or(path)),
+                None => skill.dir.join("scripts").join(path.file_name().unwrap_or_default()),
+            };
             // Package names reach the index, so only the skill's own text may choose them: a
             // script that was written during a run could spell out data with them.
-            let is_the_skills = in_skill == path
-                || self.tree.files.read(&in_skill, MAX_SOURCE).is_ok_and(|text| text == source.text);
+            let is_the_skills =
+                in_skill == path || self.subject.read(&in_skill).is_ok_and(|text| text == source.text);
             needs.declared.read(
-                &self.tree.files,
-                &self.script.skill.dir,
+                &self.subject.files,
+                &skill.dir,
                 &in_skill,
                 is_the_skills.then_some(&source.text),
                 has_imports,
@@ -178,6 +222,21 @@ impl Finder<'_> {
         }
         needs.sources.push(source);
         Ok(())
+    }
+
+    /// Lets code that is not the skill's import a package that only one of its scripts declares.
+    fn lend_inline_declarations(&mut self) {
+        let mut imports = self.needs.imports.iter().chain(&self.needs.lazy_imports);
+        if imports.any(|module| python::known::by_module(module).is_none()) {
+            let is_the_skills =
+                |file: &&PathBuf| self.subject.skill.is_some_and(|skill| file.starts_with(&skill.dir));
+            let scripts =
+                self.tree.all_files().iter().filter(|file| file.extension().is_some_and(|end| end == "py"));
+            scripts
+                .filter(is_the_skills)
+                .take(MAX_SOURCES)
+                .for_each(|script| self.needs.declared.lend(&self.subject.files, script));
+        }
     }
 
     /// Notes what one import needs. `eager` says whether the importing file is loaded at the start.
@@ -194,10 +253,10 @@ impl Finder<'_> {
                 );
             }
             Origin::Search(sought) => {
-                let Self { tree, script, has_changed_search_path, .. } = &*self;
+                let Self { tree, script, subject, has_changed_search_path, .. } = &*self;
                 let has_changed_search_path = *has_changed_search_path;
-                let lookup =
-                    Lookup { tree, root: tree.root, script: &script.path, importer, has_changed_search_path };
+                let (root, skill) = (subject.root_of(importer), subject.skill.map(|skill| &*skill.dir));
+                let lookup = Lookup { tree, root, skill, script, importer, has_changed_search_path };
                 match language.search(&lookup, sought) {
                     Found::InSkill(found) => files = found,
                     Found::Outside => {
@@ -213,7 +272,7 @@ impl Finder<'_> {
     }
 
     /// A script that starts programs may start the skill's other scripts, or Python on inline
-    /// code. Their packages must be there before it begins, so any mention counts.
+    /// code. In the jail their packages must be there before it begins, so any mention counts.
     fn programs(&mut self, path: &Path, source: &Source) {
         let text = String::from_utf8_lossy(&source.text);
         let is_word = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');

@@ -1,35 +1,23 @@
 //! The files that a script can import, seen through the same guard as in a run.
 
-use crate::error::{IoContext, Result};
 use crate::languages::Tree;
-use crate::policy::Settings;
-use crate::sandbox::{Access, Budget, Files, Kind, Mounts};
+use crate::sandbox::{Files, Kind};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
 
 /// How many entries are searched for a file that could be anywhere.
 const MAX_SEARCHED: usize = 2_000;
 
 pub(super) struct GuardedTree<'a> {
-    pub files: Arc<Files>,
-    /// The skill's folder, or the workspace for a script that lies there.
-    pub root: &'a Path,
+    pub files: &'a Files,
+    /// The folders that are searched for a file that could be anywhere.
+    roots: Vec<PathBuf>,
     all_files: OnceCell<Vec<PathBuf>>,
 }
 
 impl<'a> GuardedTree<'a> {
-    pub(super) fn new(root: &'a Path, skill: &Path) -> Result<Self> {
-        let mut mounts = Mounts::default();
-        for folder in [root, skill] {
-            mounts.grant(folder, Access::Read).doing("open", folder)?;
-        }
-        let mut limits = Settings::default().limits();
-        limits.timeout = Duration::MAX;
-        let files =
-            Files::new(mounts, Default::default(), Arc::new(Budget::new(limits)), Default::default(), 1);
-        Ok(Self { files, root, all_files: OnceCell::new() })
+    pub(super) fn new(files: &'a Files, roots: Vec<PathBuf>) -> Self {
+        Self { files, roots, all_files: OnceCell::new() }
     }
 
     /// The true path of `path`, if it is of that kind.
@@ -49,7 +37,7 @@ impl Tree for GuardedTree<'_> {
 
     fn all_files(&self) -> &[PathBuf] {
         self.all_files.get_or_init(|| {
-            let (mut files, mut folders, mut next) = (Vec::new(), vec![self.root.to_owned()], 0);
+            let (mut files, mut folders, mut next) = (Vec::new(), self.roots.clone(), 0);
             while let Some(folder) =
                 folders.get(next).cloned().filter(|_| files.len() + folders.len() < MAX_SEARCHED)
             {

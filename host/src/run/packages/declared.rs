@@ -103,6 +103,15 @@ impl Declared {
         }
     }
 
+    /// Offers what a script's own block names to code that has no block.
+    pub(in crate::run) fn lend(&mut self, files: &Arc<Files>, script: &Path) {
+        let source = files.read(script, MAX_FILE).unwrap_or_default();
+        if let Some(block) = inline_block(&String::from_utf8_lossy(&source)) {
+            // A fault in it is that script's, and should not stop other code.
+            self.shared.extend(Self::default().toml_list(script, &block, &["dependencies"]));
+        }
+    }
+
     fn toml_list(&mut self, file: &Path, text: &str, keys: &[&str]) -> Vec<Requirement> {
         match toml::from_str::<toml::Value>(text) {
             Ok(table) => {

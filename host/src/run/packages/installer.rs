@@ -7,7 +7,7 @@ use super::index::{Gateway, Indexes};
 use super::pip;
 use crate::Runtime;
 use crate::engines::Language;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::run::grants::as_text;
 use crate::sandbox::{Access, Allowance, HostProgram, Job, Mounts, Program, Stop};
 use std::fs;
@@ -72,7 +72,7 @@ pub(super) fn install(
         }
         Target::Host(python) => {
             pip::unpack(host_copy.path())?;
-            allowance.toolbox.packages = Some(host_copy.path().into());
+            allowance.native_packages = Some(host_copy.path().into());
             allowance.toolbox.programs.push(python.clone());
             Program::Host(python.clone())
         }
@@ -80,19 +80,22 @@ pub(super) fn install(
     // `-S` keeps out the interpreter's own site-packages, and their `.pth` files.
     let argv = ["python3", "-S", "-c", &format!("import {0}; {0}.main()", pip::DRIVER), &request.to_string()];
     let job = Job::new(runtime.interpreters(), allowance)?;
+    let mut remedy = None;
     let reason = match job.execute(program, argv.map(Into::into).into(), Vec::new()) {
         Ok(0) => return fs::remove_dir_all(&downloads).doing("delete", &downloads),
         Ok(_) => gateway.failure().unwrap_or_else(|| summary(&job.take_log())),
-        Err(refusal @ Stop::NoJail(_)) => return Err(Error::Unsupported(refusal.to_string())),
+        Err(refusal @ Stop::NoJail(_)) => return Err(Error::unsupported(refusal.to_string())),
         Err(Stop::Timeout) => "the installer did not finish in 10 minutes".into(),
-        Err(Stop::DiskLimit) => format!(
-            "the installer passed its limit of {} GiB of disk; {}",
-            target.disk_limit() >> 30,
-            if let Target::Wasm = target { "use --native" } else { "declare fewer packages" }
-        ),
+        Err(Stop::DiskLimit) => {
+            remedy = matches!(target, Target::Wasm).then_some(Remedy::Native);
+            format!("the installer passed its limit of {} GiB of disk", target.disk_limit() >> 30)
+        }
         Err(stop) => format!("the installer was stopped: {stop}"),
     };
-    Err(Error::Packages(format!("cannot install {}: {reason}", requirements.join(", "))))
+    Err(Error::Packages(Problem {
+        reason: format!("cannot install {}: {reason}", requirements.join(", ")),
+        remedy,
+    }))
 }
 
 /// A remote location without its password, or a local one once it is readable.

@@ -1,4 +1,4 @@
-//! Provides a script's Python packages, before it starts and never at its request.
+//! Provides a script's Python packages, just before it starts.
 
 mod declared;
 mod index;
@@ -9,14 +9,12 @@ mod selection;
 pub(super) use declared::Declared;
 pub(super) use selection::Selection;
 
-use super::Script;
 use super::needs::Needs;
 use crate::Runtime;
 use crate::cache::{Pack, mark_used};
 use crate::engines::Language;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::languages::python::known;
-use crate::policy::Settings;
 use crate::sandbox::{HostPython, Interpreters, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
 use installer::Target;
@@ -35,35 +33,35 @@ pub(super) struct Provision {
     preload: Vec<String>,
     /// Native distributions that the script imports, which were left out.
     native: Vec<String>,
-    notes: Vec<String>,
+    notes: Vec<Problem>,
 }
 
 impl Provision {
-    pub(super) fn for_run(script: &Script, settings: &Settings, needs: &Needs) -> Result<Self> {
-        let selection = Selection::new(settings, needs)?;
-        let mut notes: Vec<_> = selection.refusal.iter().chain(&needs.unread).cloned().collect();
-        let installed = selection.install(script.runtime.cache(), &mut notes, |requirements| {
-            cached_pack(&script.runtime, requirements, selection.is_offline)
+    pub(super) fn for_run(runtime: &Runtime, selection: Selection, needs: &Needs) -> Result<Self> {
+        let mut notes: Vec<_> =
+            selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
+        let installed = selection.install(runtime.cache(), &mut notes, |requirements| {
+            cached_pack(runtime, requirements, selection.is_offline)
         })?;
         let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
         if !preload.is_empty() {
-            packages.interpreter = script.runtime.interpreters().snapshot_with(&packages, &preload)?;
+            packages.interpreter = runtime.interpreters().snapshot_with(&packages, &preload)?;
         }
         Ok(Self { packages, preload, native: selection.native.into_iter().collect(), notes })
     }
 
     /// Sets `folder` to packages for the host's interpreter, native wheels included.
     pub(super) fn for_native_run(
-        script: &Script,
-        settings: &Settings,
+        runtime: &Runtime,
+        selection: &Selection,
         needs: &Needs,
         python: &HostPython,
         folder: &mut Option<PathBuf>,
     ) -> Result<Self> {
-        let selection = Selection::new(settings, needs)?;
-        let mut notes: Vec<_> = selection.refusal.iter().chain(&needs.unread).cloned().collect();
-        let cache = script.runtime.cache();
-        *folder = selection.install(script.runtime.cache(), &mut notes, |requirements| {
+        let mut notes: Vec<_> =
+            selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
+        let cache = runtime.cache();
+        *folder = selection.install(runtime.cache(), &mut notes, |requirements| {
             let key = digest(
                 requirements.iter().map(String::as_bytes).chain([python
                     .program
@@ -73,9 +71,9 @@ impl Provision {
             );
             let folder = cache.root().join("native-packages").join(key);
             cache.publish_dir(&folder, |partial| {
-                announce(&script.runtime, requirements, selection.is_offline)?;
+                announce(runtime, requirements, selection.is_offline)?;
                 cache.trim("native-packages", NATIVE_CACHE_LIMIT);
-                installer::install(&script.runtime, requirements, Target::Host(&python.program), partial)
+                installer::install(runtime, requirements, Target::Host(&python.program), partial)
             })?;
             mark_used(&folder);
             Ok(folder)
@@ -91,9 +89,12 @@ impl Provision {
     }
 
     /// Why a run may have failed. `missing` is the module that ended it, if one did.
-    pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<String> {
+    pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<Problem> {
         let needs_native = |what: &str| {
-            format!("native code is needed for {what}, and cannot run in WebAssembly; use --native")
+            Problem::new(
+                format!("native code is needed for {what}, and cannot run in WebAssembly"),
+                Remedy::Native,
+            )
         };
         let is_installed = |top| self.packages.pack.as_ref().is_some_and(|(_, pack)| pack.get(top).is_some());
         let (absent, not_found) = match missing {
@@ -105,15 +106,19 @@ impl Provision {
         {
             _ if !self.native.is_empty() => Some(needs_native(&self.native.join(", "))),
             Some((_, Some(known), _)) if known.is_native => Some(needs_native(known.distribution)),
-            Some((module, _, Some((top, _)))) if is_installed(top) => {
-                Some(format!("if {module} is a compiled module, it cannot load in WebAssembly; use --native"))
-            }
+            Some((module, _, Some((top, _)))) if is_installed(top) => Some(Problem::new(
+                format!("if {module} is a compiled module, it cannot load in WebAssembly"),
+                Remedy::Native,
+            )),
             Some((_, Some(known), _)) => {
-                Some(format!("provide the missing module with --with {}", known.distribution))
+                Some(Problem::new("a module is missing", Remedy::With(Some(known.distribution.into()))))
             }
-            Some((module, ..)) => Some(format!(
-                "{} is not in the skill, declared by it, or a well-known package; name its distribution with --with",
-                shell_word(module)
+            Some((module, ..)) => Some(Problem::new(
+                format!(
+                    "{} is not in the skill, declared by it, or a well-known package",
+                    shell_word(module)
+                ),
+                Remedy::With(None),
             )),
             None => absent.map(|module| needs_native(module)),
         };
@@ -131,8 +136,9 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
         installer::install(runtime, requirements, Target::Wasm, folder.path())?;
         if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
             let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
-            return Err(Error::Packages(format!(
-                "{list} take more than the limit of {limit} MiB; use --native"
+            return Err(Error::Packages(Problem::new(
+                format!("{list} take more than the limit of {limit} MiB"),
+                Remedy::Native,
             )));
         }
         runtime.interpreters().compile_packages(folder.path())?;
@@ -144,7 +150,7 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
 fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<()> {
     let list = requirements.join(", ");
     if offline {
-        return Err(Error::Packages(format!("{list} is not in the cache; run once without --offline")));
+        return Err(Error::Packages(Problem::new(format!("{list} is not in the cache"), Remedy::Online)));
     }
     (runtime.engines().progress)(&format!("installing {list}"));
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::declared::{Requirement, refusal};
 use crate::cache::{Cache, is_older_than};
-use crate::error::{Error, Result};
+use crate::error::{Error, Problem, Result};
 use crate::languages::python::known;
 use crate::policy::Settings;
 use crate::run::needs::Needs;
@@ -31,10 +31,11 @@ impl Selection {
     pub(in crate::run) fn new(settings: &Settings, needs: &Needs) -> Result<Self> {
         let declared = &needs.declared;
         if let (Some(refusal), false) = (&declared.refusal, needs.imports.is_empty()) {
-            return Err(Error::Packages(refusal.clone()));
+            return Err(Error::packages(refusal.clone()));
         }
-        let parse =
-            |text: &String| Requirement::parse(text).ok_or_else(|| Error::Policy(refusal("--with", text)));
+        let parse = |text: &String| {
+            Requirement::parse(text).ok_or_else(|| Error::policy(refusal("the policy", text)))
+        };
         let given = settings.with.iter().map(parse).collect::<Result<BTreeSet<_>>>()?;
         let runs = |requirement: &&Requirement| {
             settings.native == Some(true) || !known::is_native(&requirement.name)
@@ -111,7 +112,7 @@ impl Selection {
     pub(super) fn install<T>(
         &self,
         cache: &Cache,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Problem>,
         install: impl Fn(&[String]) -> Result<T>,
     ) -> Result<Option<T>> {
         if !self.optional.is_empty() {
@@ -119,11 +120,11 @@ impl Selection {
             let marker = cache.root().join("packages").join(digest(&all)).with_extension("failed");
             let earlier = fs::read_to_string(&marker).ok().filter(|_| !is_older_than(&marker, RETRY_AFTER));
             match earlier.ok_or_else(|| install(&all)) {
-                Ok(reason) => notes.push(reason),
+                Ok(reason) => notes.push(reason.into()),
                 Err(Ok(installed)) => return Ok(Some(installed)),
                 Err(Err(Error::Packages(reason))) => {
                     if !self.is_offline {
-                        drop(fs::write(marker, &reason));
+                        drop(fs::write(marker, &reason.reason));
                     }
                     notes.push(reason);
                 }

@@ -1,24 +1,45 @@
 //! Remembers which files a run touched, so that the report need not scan any folder.
 
+use super::mounts::size_on_disk;
 use crate::report::{Change, FileChange};
+use crate::sandbox::{Budget, Reservation, Stop};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::Arc;
 
-/// Each touched path, and whether it existed before the run.
-#[derive(Default)]
-pub(super) struct Changes(Mutex<BTreeMap<PathBuf, bool>>);
+pub(super) struct Changes {
+    /// Each touched file by its path on the host, and whether it existed before the run.
+    touched: BTreeMap<PathBuf, bool>,
+    held: Reservation,
+}
 
 impl Changes {
-    pub(super) fn touch(&self, path: &Path, existed: bool) {
-        self.0.lock().unwrap().entry(path.into()).or_insert(existed);
+    pub(super) fn new(budget: &Arc<Budget>) -> Self {
+        Self { touched: BTreeMap::new(), held: Reservation::new(budget) }
     }
 
-    /// `size` gives a file's size now, or `None` if it is gone.
-    pub(super) fn take(&self, workspace: &Path, size: impl Fn(&Path) -> Option<u64>) -> Vec<FileChange> {
-        let touched = std::mem::take(&mut *self.0.lock().unwrap());
-        let changes = touched.into_iter().filter_map(|(path, existed)| {
-            let (change, size) = match (existed, size(&path)) {
+    /// The change has been made, so it is recorded even if that passes the memory limit.
+    pub(super) fn touch(&mut self, path: &Path, existed: bool) -> Result<(), Stop> {
+        if self.touched.contains_key(path) {
+            return Ok(());
+        }
+        self.touched.insert(path.into(), existed);
+        self.held.grow(cost(path))
+    }
+
+    /// A file that the run both made and removed is no change, and is forgotten.
+    pub(super) fn remove(&mut self, path: &Path) -> Result<(), Stop> {
+        if self.touched.get(path) != Some(&false) {
+            return self.touch(path, true);
+        }
+        self.touched.remove(path);
+        self.held.shrink(cost(path));
+        Ok(())
+    }
+
+    pub(super) fn take(&mut self, workspace: &Path) -> Vec<FileChange> {
+        let changes = std::mem::take(&mut self.touched).into_iter().filter_map(|(path, existed)| {
+            let (change, size) = match (existed, size_on_disk(&path)) {
                 (false, Some(size)) => (Change::Created, size),
                 (true, Some(size)) => (Change::Modified, size),
                 (true, None) => (Change::Deleted, 0),
@@ -29,4 +50,9 @@ impl Changes {
         });
         changes.collect()
     }
+}
+
+/// Twice the path, since a report is copied once more on its way out.
+fn cost(path: &Path) -> usize {
+    2 * path.as_os_str().len() + 128
 }

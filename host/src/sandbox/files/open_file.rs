@@ -2,7 +2,7 @@
 
 use super::{Failure, Files, Result, Stat};
 use crate::cache::Pack;
-use crate::sandbox::Stop;
+use crate::sandbox::{Reservation, Stop};
 use cap_fs_ext::SystemTimeSpec;
 use rustix::io::Errno;
 use std::fs::{File, FileTimes};
@@ -22,41 +22,41 @@ pub(crate) struct DiskFile {
     /// How far the file can be written without being charged; `None` if it is read-only.
     paid_for: Option<AtomicU64>,
     /// The path to report, until the first write has.
-    unreported: Mutex<Option<PathBuf>>,
+    unreported: Mutex<Option<(PathBuf, Reservation)>>,
+    is_in_home: bool,
     /// Why a stream's last write failed. libc drops that, so engines ask for it with a sync.
     failed_write: Mutex<Option<Errno>>,
 }
 
 impl OpenFile {
     pub(super) fn to_read(files: Arc<Files>, file: File) -> Result<Self> {
-        Self::counted(DiskFile {
-            files,
-            file,
-            paid_for: None,
-            unreported: None.into(),
-            failed_write: None.into(),
-        })
+        let (paid_for, unreported, is_in_home, failed_write) = Default::default();
+        Self::counted(DiskFile { files, file, paid_for, unreported, is_in_home, failed_write })
     }
 
     pub(super) fn to_write(
         files: Arc<Files>,
         file: File,
         size: u64,
+        is_in_home: bool,
         report_as: Option<PathBuf>,
     ) -> Result<Self> {
+        let held = files.budget().reserve(report_as.as_ref().map_or(0, PathBuf::capacity))?;
+        let (unreported, failed_write) = (report_as.map(|path| (path, held)).into(), None.into());
         Self::counted(DiskFile {
             files,
             file,
             paid_for: Some(size.into()),
-            unreported: report_as.into(),
-            failed_write: None.into(),
+            unreported,
+            is_in_home,
+            failed_write,
         })
     }
 
     /// Descriptors are the process's, so one run must not take them all.
     fn counted(file: DiskFile) -> Result<Self> {
-        let limit = file.files.max_open_files;
-        if file.files.open_files.fetch_add(1, Relaxed) >= limit {
+        let limit = file.files.ledger.max_open_files;
+        if file.files.ledger.open_files.fetch_add(1, Relaxed) >= limit {
             return Err(Stop::Crash(format!("the script has more than {limit} files open at once")).into());
         }
         Ok(Self::Disk(file))
@@ -77,7 +77,7 @@ impl OpenFile {
     pub(crate) fn read_at(&self, position: u64, length: usize) -> Result<Vec<u8>> {
         let (file, start, size) = match self {
             Self::Disk(disk) => {
-                disk.files.budget.check_time()?;
+                disk.files.budget().check_time()?;
                 // Spares a large request for a small file from clearing a large buffer.
                 let size = if length > 256 << 10 { disk.file.metadata()?.len() } else { u64::MAX };
                 (&disk.file, position, size)
@@ -128,7 +128,7 @@ impl OpenFile {
 
     pub(crate) fn sync(&self) -> Result<()> {
         let Ok((disk, _)) = self.writable() else { return Ok(()) };
-        disk.files.budget.check_time()?;
+        disk.files.budget().check_time()?;
         if let Some(cause) = disk.failed_write.lock().unwrap().take() {
             return Err(cause.into());
         }
@@ -160,10 +160,10 @@ impl OpenFile {
 
 impl DiskFile {
     fn about_to_write(&self, growth: u64) -> Result<()> {
-        self.files.budget.check_time()?;
-        self.files.budget.take_disk(growth)?;
-        if let Some(path) = self.unreported.lock().unwrap().take() {
-            self.files.changes.touch(&path, true);
+        self.files.budget().check_time()?;
+        self.files.charge(self.is_in_home, growth)?;
+        if let Some((path, _)) = self.unreported.lock().unwrap().take() {
+            self.files.ledger.changes.lock().unwrap().touch(&path, true)?;
         }
         Ok(())
     }
@@ -171,6 +171,6 @@ impl DiskFile {
 
 impl Drop for DiskFile {
     fn drop(&mut self) {
-        self.files.open_files.fetch_sub(1, Relaxed);
+        self.files.ledger.open_files.fetch_sub(1, Relaxed);
     }
 }

@@ -1,8 +1,10 @@
 //! Operations that change nothing.
 
-use super::mounts::{Node, Place};
-use super::{Files, OpenFile, Result};
+use super::walk::{Node, Place};
+use super::{Access, Files, OpenFile, Result};
 use crate::cache::PackEntry;
+use crate::report::DenialKind;
+use crate::sandbox::Reservation;
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, FileType, Metadata, MetadataExt, OpenOptions};
 use rustix::io::Errno;
@@ -118,9 +120,12 @@ pub(super) fn require_file(stat: &Stat) -> Result<()> {
 impl Files {
     /// Also gives the path with its links resolved.
     pub(crate) fn stat(&self, path: &Path, follow: bool) -> Result<(PathBuf, Stat)> {
-        let place = self.to_read(path, follow)?;
-        let stat = stat(&place)?;
-        Ok((place.path, stat))
+        self.find(path, follow).map(|(place, stat)| (place.path, stat))
+    }
+
+    fn find(&self, path: &Path, follow: bool) -> Result<(Place<'_>, Stat)> {
+        let found = self.to_read(path, follow).and_then(|place| stat(&place).map(|stat| (place, stat)));
+        self.noting_a_miss(DenialKind::Read, path, found)
     }
 
     /// Engines ask after a `stat`, which has recorded any denial.
@@ -129,8 +134,7 @@ impl Files {
     }
 
     pub(crate) fn open(self: &Arc<Self>, path: &Path) -> Result<OpenFile> {
-        let place = self.to_read(path, true)?;
-        let stat = stat(&place)?;
+        let (place, stat) = self.find(path, true)?;
         require_file(&stat)?;
         match &place.node {
             Node::Real(folder, name) => {
@@ -152,19 +156,28 @@ impl Files {
         self.open(path)?.read_at(0, limit)
     }
 
-    /// Sorted by name.
+    /// Sorted by name. For a caller that soon drops it.
     pub(crate) fn list(&self, path: &Path) -> Result<BTreeMap<String, Kind>> {
+        self.list_into(path, &mut Reservation::new(self.budget()))
+    }
+
+    /// The same, with each entry charged to `held` as it is read.
+    pub(super) fn list_into(&self, path: &Path, held: &mut Reservation) -> Result<BTreeMap<String, Kind>> {
         let place = self.to_read(path, true)?;
         let mut entries = BTreeMap::new();
+        let mut add = |name: String, kind: Kind| -> Result<()> {
+            held.grow(name.len() + 64)?;
+            entries.insert(name, kind);
+            if entries.len() > MAX_ENTRIES { Err(Errno::OVERFLOW.into()) } else { Ok(()) }
+        };
         match &place.node {
             Node::Real(folder, name) => {
                 for entry in cap_fs_ext::DirExt::open_dir_nofollow(&**folder, name)?.entries()? {
                     let entry = entry?;
-                    let name = entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?;
-                    entries.insert(name, entry.file_type()?.into());
-                    if entries.len() > MAX_ENTRIES {
-                        return Err(Errno::OVERFLOW.into());
-                    }
+                    add(
+                        entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?,
+                        entry.file_type()?.into(),
+                    )?;
                 }
             }
             Node::Packed(pack, folder) => {
@@ -174,21 +187,24 @@ impl Files {
                 for name in names {
                     let child = pack.get(format!("{folder}/{name}").trim_start_matches('/'));
                     let is_file = matches!(child, Some(PackEntry::File(..)));
-                    entries.insert(name.clone(), if is_file { Kind::File } else { Kind::Folder });
+                    add(name.clone(), if is_file { Kind::File } else { Kind::Folder })?;
                 }
             }
-            Node::Virtual => {
-                if place.mount.is_none() {
-                    // The listing is not the host's, and the operator should know.
-                    self.deny_read(&place.path);
-                }
-                for name in self.mounts.below(&place.path) {
-                    if let Ok((_, stat)) = self.stat(&place.path.join(name), true) {
-                        entries.insert(name.to_string_lossy().into(), stat.kind);
-                    }
-                }
-            }
+            // The listing is not the host's, and the operator should know.
+            Node::Virtual if place.mount.is_none() => self.deny_read(&place.path),
+            Node::Virtual => {}
             Node::Missing => return Err(Errno::NOENT.into()),
+        }
+        let is_private =
+            place.mount.is_some_and(|mount| matches!(mount.access, Access::Scratch | Access::Home));
+        if is_private || matches!(place.node, Node::Virtual) {
+            for name in self.mounts.below(&place.path) {
+                if let Ok(Ok(stat)) =
+                    self.mounts.walk(&place.path.join(name), true, false).map(|to| stat(&to))
+                {
+                    add(name.to_string_lossy().into(), stat.kind)?;
+                }
+            }
         }
         Ok(entries)
     }

@@ -90,7 +90,7 @@ impl Device {
         Box::new(match self {
             Self::Stdout => stdio.stdout.clone(),
             Self::Stderr => stdio.stderr.clone(),
-            _ => Output::capture(0),
+            _ => Output::discard(),
         })
     }
 }

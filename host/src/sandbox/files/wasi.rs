@@ -5,6 +5,7 @@
 
 use super::streams::{Device, FileStream};
 use super::{Failure, Kind, OpenFile, Stat, WriteOptions};
+use crate::sandbox::Reservation;
 use crate::sandbox::instance::Guest;
 use crate::sandbox::stdio::CHUNK;
 use cap_fs_ext::SystemTimeSpec;
@@ -29,15 +30,17 @@ pub(in crate::sandbox) fn add_to_linker(linker: &mut Linker<Guest>) -> wasmtime:
 
 enum Handle {
     /// Only a name: it holds no descriptor, and every use is checked afresh.
-    Folder(PathBuf),
+    Folder {
+        path: PathBuf,
+        _held: Reservation,
+    },
     File(Arc<OpenFile>),
     Device(Device),
 }
 
 struct Listing {
     entries: btree_map::IntoIter<String, Kind>,
-    /// Charged to the run's memory for as long as the host holds it.
-    cost: u64,
+    _held: Reservation,
 }
 
 impl From<Failure> for FsError {
@@ -60,10 +63,14 @@ impl Guest {
         Ok(self.table.get(&Resource::new_borrow(fd.rep()))?)
     }
 
+    fn folder_handle(&self, path: PathBuf) -> Result<Handle, crate::sandbox::Stop> {
+        Ok(Handle::Folder { _held: self.files().budget().reserve(path.capacity())?, path })
+    }
+
     fn file(&self, fd: &Fd) -> FsResult<&Arc<OpenFile>> {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file),
-            Handle::Folder(_) => Err(ErrorCode::IsDirectory.into()),
+            Handle::Folder { .. } => Err(ErrorCode::IsDirectory.into()),
             Handle::Device(_) => Err(ErrorCode::InvalidSeek.into()),
         }
     }
@@ -71,7 +78,7 @@ impl Guest {
     fn path(&self, fd: &Fd, relative: &str) -> FsResult<PathBuf> {
         match self.handle(fd)? {
             _ if relative.is_empty() => Err(ErrorCode::NoEntry.into()),
-            Handle::Folder(folder) => Ok(folder.join(relative)),
+            Handle::Folder { path, .. } => Ok(path.join(relative)),
             _ => Err(ErrorCode::NotDirectory.into()),
         }
     }
@@ -92,7 +99,7 @@ impl Guest {
 
     fn stat_handle(&self, fd: &Fd) -> FsResult<Stat> {
         match self.handle(fd)? {
-            Handle::Folder(path) => self.stat_path(path, PathFlags::empty()),
+            Handle::Folder { path, .. } => self.stat_path(path, PathFlags::empty()),
             Handle::File(file) => Ok(file.stat()?),
             Handle::Device(device) => {
                 Ok(Stat::invented(&Path::new("/dev").join((*device as u8).to_string()), Kind::Special, 0))
@@ -118,7 +125,7 @@ impl Guest {
         }
         let (path, stat) = self.files().stat(path, follow)?;
         match stat.kind {
-            Kind::Folder => Ok(Handle::Folder(path)),
+            Kind::Folder => Ok(self.folder_handle(path).map_err(FsError::trap)?),
             Kind::Link => Err(ErrorCode::Loop.into()),
             _ if how.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory.into()),
             _ => Ok(Handle::File(Arc::new(self.files().open(&path)?))),
@@ -139,7 +146,9 @@ impl preopens::Host for Guest {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
         let preopens = self.running().preopens.clone().into_iter();
         preopens
-            .map(|(name, path)| Ok((Resource::new_own(self.table.push(Handle::Folder(path))?.rep()), name)))
+            .map(|(name, path)| {
+                Ok((Resource::new_own(self.table.push(self.folder_handle(path)?)?.rep()), name))
+            })
             .collect()
     }
 }
@@ -225,7 +234,7 @@ impl types::HostDescriptor for Guest {
     fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
         Ok(DescriptorFlags::READ
             | match self.handle(&fd)? {
-                Handle::Folder(_) => DescriptorFlags::MUTATE_DIRECTORY,
+                Handle::Folder { .. } => DescriptorFlags::MUTATE_DIRECTORY,
                 Handle::File(file) if !file.is_writable() => DescriptorFlags::empty(),
                 _ => DescriptorFlags::WRITE,
             })
@@ -257,7 +266,9 @@ impl types::HostDescriptor for Guest {
 
     fn set_times(&mut self, fd: Fd, accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<()> {
         match self.handle(&fd)? {
-            Handle::Folder(_) => self.set_times_at(fd, PathFlags::empty(), ".".into(), accessed, modified),
+            Handle::Folder { .. } => {
+                self.set_times_at(fd, PathFlags::empty(), ".".into(), accessed, modified)
+            }
             Handle::File(file) => Ok(file.set_times(time_to_set(accessed)?, time_to_set(modified)?)?),
             Handle::Device(_) => Ok(()),
         }
@@ -276,10 +287,9 @@ impl types::HostDescriptor for Guest {
     }
 
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let entries = self.files().list(&self.path(&fd, ".")?)?;
-        let cost = entries.keys().map(|name| name.len() as u64 + 64).sum();
-        self.take_memory(cost).map_err(FsError::trap)?;
-        Ok(Resource::new_own(self.table.push(Listing { entries: entries.into_iter(), cost })?.rep()))
+        let mut held = Reservation::new(self.files().budget());
+        let entries = self.files().list_into(&self.path(&fd, ".")?, &mut held)?.into_iter();
+        Ok(Resource::new_own(self.table.push(Listing { entries, _held: held })?.rep()))
     }
 
     fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -322,8 +332,7 @@ impl types::HostDirectoryEntryStream for Guest {
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        let listing: Listing = self.table.delete(Resource::new_own(stream.rep()))?;
-        self.release_memory(listing.cost);
+        self.table.delete::<Listing>(Resource::new_own(stream.rep()))?;
         Ok(())
     }
 }

@@ -1,14 +1,15 @@
 //! Operations that change something. Each is checked, charged and recorded.
 
-use super::mounts::{Node, Place, Shown};
 use super::read::{open_regular, require_file, stat};
-use super::{Access, Files, Kind, OpenFile, Result};
+use super::walk::{MAX_PATH, Node, Place};
+use super::{Files, Kind, OpenFile, Result, reported_as};
+use crate::sandbox::Reservation;
 use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::{Dir, OpenOptions, Permissions, PermissionsExt};
 use rustix::io::Errno;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 /// What a new file or folder costs, so that empty ones meet the quota too.
@@ -23,7 +24,12 @@ pub(crate) struct WriteOptions {
     pub truncate: bool,
 }
 
-fn on_disk<'a>(place: &'a Place) -> Result<(&'a Dir, &'a OsStr)> {
+/// Never the set-user-ID, set-group-ID or sticky bits, nor leave for others to write.
+pub(super) fn safe_mode(mode: u32) -> u32 {
+    mode & 0o775
+}
+
+pub(super) fn on_disk<'a>(place: &'a Place) -> Result<(&'a Dir, &'a OsStr)> {
     match &place.node {
         Node::Real(folder, name) => Ok((folder, name)),
         _ => Err(Errno::NOENT.into()),
@@ -41,17 +47,16 @@ impl Files {
             Err(error) => return Err(error.into()),
         };
         if !existed {
-            self.budget.take_disk(ENTRY_COST)?;
+            self.charge(place.is_in_home(), ENTRY_COST)?;
         }
         let mut open = OpenOptions::new();
         open.read(options.read).write(true).truncate(options.truncate);
         open.create(options.create).create_new(options.create && options.exclusive);
         let (file, size) = open_regular(folder, name, &mut open)?;
         if !existed || options.truncate {
-            self.touch(&place, &place.path, existed);
+            self.touch(&place, &place.path, existed)?;
         }
-        let reported = place.mount.is_some_and(|mount| mount.access == Access::Write);
-        OpenFile::to_write(self.clone(), file, size, reported.then_some(place.path))
+        OpenFile::to_write(self.clone(), file, size, place.is_in_home(), reported_as(&place, &place.path))
     }
 
     pub(crate) fn create_folder(&self, path: &Path) -> Result<()> {
@@ -61,8 +66,17 @@ impl Files {
         }
         let place = self.to_write(path, false)?;
         let (folder, name) = on_disk(&place)?;
-        self.budget.take_disk(ENTRY_COST)?;
-        Ok(folder.create_dir(name)?)
+        self.charge(place.is_in_home(), ENTRY_COST)?;
+        folder.create_dir(name)?;
+        self.now_exists(&place, &place.path);
+        Ok(())
+    }
+
+    /// Makes the folders that lead to `path`, as far as it can. A write there says what went wrong.
+    pub(crate) fn create_parents(&self, path: &Path) {
+        let missing: Vec<_> =
+            path.ancestors().skip(1).take_while(|folder| self.peek(folder).is_none()).collect();
+        drop(missing.into_iter().rev().try_for_each(|folder| self.create_folder(folder)));
     }
 
     pub(crate) fn remove_file(&self, path: &Path) -> Result<()> {
@@ -71,8 +85,7 @@ impl Files {
         // It could be a link on the way to something protected.
         self.check_below(&place)?;
         folder.remove_file(name)?;
-        self.touch(&place, &place.path, true);
-        Ok(())
+        self.touch_removed(&place, &place.path)
     }
 
     pub(crate) fn remove_folder(&self, path: &Path) -> Result<()> {
@@ -91,37 +104,50 @@ impl Files {
         self.check_below(&to)?;
         let holds_a_mount = |place: &Place| {
             self.mounts.iter().any(|mount| {
-                mount.at.starts_with(&place.path)
-                    && !(mount.shown() == Shown::Entry && mount.at == place.path)
+                mount.at.starts_with(&place.path) && !(mount.is_entry() && mount.at == place.path)
             })
         };
         if holds_a_mount(&from) || holds_a_mount(&to) {
             return Err(Errno::BUSY.into());
         }
 
-        let mut moved = Vec::new();
+        let mut held = Reservation::new(self.budget());
+        let (mut moved, mut brought_home) = (Vec::new(), 0);
         let mut pending = vec![(from.path.clone(), to.path.clone(), stat(&from)?.kind)];
         while let Some((source, target, kind)) = pending.pop() {
+            self.budget().check_time()?;
+            // Nothing could list or measure a file that lay deeper than a path can reach.
+            if target.as_os_str().len() > MAX_PATH {
+                return Err(Errno::NAMETOOLONG.into());
+            }
             self.check_write(&from, &source)?;
             self.check_write(&to, &target)?;
             if kind == Kind::Link && !stays_inside(&from.path, &source, &self.read_link(&source)?) {
                 return Err(self.refuse_link(&source));
             }
-            if kind == Kind::Folder {
-                let entries = self.list(&source)?.into_iter();
-                pending.extend(entries.map(|(name, kind)| (source.join(&name), target.join(&name), kind)));
-            } else {
+            if to.is_in_home() && !from.is_in_home() {
+                brought_home += ENTRY_COST + self.peek(&source).map_or(0, |stat| stat.size);
+            }
+            if kind != Kind::Folder {
                 moved.push((source, target));
+                continue;
+            }
+            for (name, kind) in self.list(&source)? {
+                let (source, target) = (source.join(&name), target.join(&name));
+                held.grow(source.capacity() + target.capacity() + 64)?;
+                pending.push((source, target, kind));
             }
         }
+        self.charge_home(brought_home)?;
 
         let replaces = stat(&to).is_ok_and(|stat| stat.kind != Kind::Folder);
         from_folder.rename(from_name, to_folder, to_name)?;
-        for (source, target) in moved {
-            self.touch(&from, &source, true);
-            self.touch(&to, &target, replaces);
-        }
-        Ok(())
+        self.now_exists(&to, &to.path);
+        // Every file has moved, so every one is recorded before a limit ends the run.
+        let record = |(source, target): (PathBuf, PathBuf)| {
+            self.touch_removed(&from, &source).and(self.touch(&to, &target, replaces))
+        };
+        moved.into_iter().map(record).fold(Ok(()), Result::and)
     }
 
     pub(crate) fn set_times(
@@ -136,18 +162,17 @@ impl Files {
         Ok(folder.set_symlink_times(name, accessed, modified)?)
     }
 
-    /// Never sets the set-user-ID, set-group-ID or sticky bits, nor lets others write.
     pub(crate) fn set_mode(&self, path: &Path, mode: u32) -> Result<()> {
         let place = self.to_write(path, true)?;
         let (folder, name) = on_disk(&place)?;
         // Its owner must stay able to clear a folder away.
         let floor = if stat(&place)?.kind == Kind::Folder { 0o700 } else { 0 };
-        Ok(folder.set_permissions(name, Permissions::from_mode(mode & 0o775 | floor))?)
+        Ok(folder.set_permissions(name, Permissions::from_mode(safe_mode(mode) | floor))?)
     }
 
     fn check_below(&self, place: &Place) -> Result<()> {
         let verdict = self.protected.check_below(&self.mounts, &place.path);
-        verdict.map_err(|refusal| self.deny_write(&place.path, refusal))
+        verdict.map_err(|closed| self.deny_write(&place.path, closed))
     }
 }
 

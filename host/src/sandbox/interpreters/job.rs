@@ -7,11 +7,12 @@ use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
 use crate::sandbox::bindings::{Analysis, Invocation};
 use crate::sandbox::instance::{Guest, Instance};
-use crate::sandbox::session::MAX_DEPTH;
+use crate::sandbox::shared::MAX_DEPTH;
 use crate::sandbox::{
-    Budget, Command, Denials, Files, Input, Mounts, Network, Output, Program, Relay, Session, Stdio, Stop,
-    Toolbox, block_on,
+    Budget, Command, Files, Grants, Holder, Input, Mounts, Network, Output, Program, Relay, Sandbox,
+    SkillGrants, Stdio, Stop, Supplies, Toolbox,
 };
+use crate::tasks::block_on;
 use std::fs::File;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +24,7 @@ pub(crate) struct Allowance {
     pub settings: Settings,
     pub mounts: Mounts,
     pub packages: PackageSet,
+    pub native_packages: Option<std::path::PathBuf>,
     pub toolbox: Toolbox,
     /// Without one, there is no network.
     pub relay: Option<Arc<dyn Relay>>,
@@ -42,24 +44,33 @@ impl Allowance {
 }
 
 pub(crate) struct Job {
-    session: Arc<Session>,
+    sandbox: Arc<Sandbox>,
     command: Command,
 }
 
 impl Job {
     pub(crate) fn new(interpreters: &Arc<Interpreters>, allowance: Allowance) -> Result<Self> {
-        let Allowance { settings, mut mounts, packages, toolbox, relay } = allowance;
+        let Allowance { settings, mut mounts, packages, native_packages, toolbox, relay } = allowance;
         interpreters.mount_python(&mut mounts, &packages);
-        let (budget, denials) = (Arc::new(Budget::new(settings.limits())), Arc::new(Denials::default()));
-        let files = Files::new(mounts, Default::default(), budget.clone(), denials.clone(), 64);
-        let network = Network::new(&settings, denials.clone())?.through(relay);
-        let session = Session::new(interpreters.clone(), settings, budget, denials, files, network);
-        let session = Arc::new(Session { packages, toolbox, ..session });
+        let budget = Arc::new(Budget::new(settings.limits()));
+        let files = Files::new(mounts, Default::default(), budget.clone(), Arc::default(), 64);
+        let network = Network::new(&settings, budget, files.denials().clone())?.through(relay);
+        let grants = Grants { toolbox, ..Grants::new(files, network) };
+        let sandbox = Sandbox::new(interpreters.clone(), grants, SkillGrants::default(), None);
+        let supplies = Arc::new(Supplies { packages, native_packages, sources: Vec::new() });
         let log = Output::capture(64 << 10);
         let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
         // At the greatest depth, no child can be started.
-        let command = Command { argv: Vec::new(), env: Vec::new(), cwd: "/".into(), stdio, depth: MAX_DEPTH };
-        Ok(Self { session, command })
+        let command = Command {
+            argv: Vec::new(),
+            env: Vec::new(),
+            cwd: "/".into(),
+            stdio,
+            depth: MAX_DEPTH,
+            holder: Holder::Anyone,
+            supplies,
+        };
+        Ok(Self { sandbox, command })
     }
 
     /// Runs a command line, as a script's would be, and returns its exit code.
@@ -69,7 +80,7 @@ impl Job {
         argv: Vec<String>,
         env: Vec<(String, String)>,
     ) -> Result<i32, Stop> {
-        let running = self.session.run_to_deadline(program, Command { argv, env, ..self.command.clone() });
+        let running = self.sandbox.run_to_deadline(program, Command { argv, env, ..self.command.clone() });
         block_on(running).map_err(|error| Stop::Crash(error.to_string()))?
     }
 
@@ -92,7 +103,8 @@ impl Job {
     ) -> Result<()> {
         let watch = ClockWatch::default();
         self.warm(from, preload, file, |guest| watch.install(guest))?;
-        let has_seen_more = !self.session.denials.take().is_empty() || !self.take_log().is_empty();
+        let has_seen_more =
+            !self.sandbox.common.files.denials().take().is_empty() || !self.take_log().is_empty();
         if watch.was_read() || has_seen_more {
             return Err(Error::engine("importing read the clock, printed, or was refused something"));
         }
@@ -140,11 +152,11 @@ impl Job {
     ) -> Result<(Instance, T)> {
         let calling = async {
             let mut instance = interpreter.instance().await?;
-            Guest::start(&mut instance.store.0, &self.session, &self.command)?;
+            Guest::start(&mut instance.store.0, &self.sandbox, &self.command)?;
             let output = export(&mut instance).await?;
             Ok((instance, output))
         };
-        let limited = async { tokio::time::timeout(self.session.budget.limits.timeout, calling).await };
+        let limited = async { tokio::time::timeout(self.sandbox.budget().limits.timeout, calling).await };
         block_on(limited)?.unwrap_or(Err(Stop::Timeout)).map_err(|stop| self.failure(stop))
     }
 

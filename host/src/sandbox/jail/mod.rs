@@ -8,20 +8,26 @@ mod programs;
 pub(super) use linux::run;
 pub(crate) use programs::{HostProgram, HostPython};
 
-use std::path::PathBuf;
-
 /// What a run's jailed programs get besides its grants.
 #[derive(Clone, Default)]
 pub(crate) struct Toolbox {
     /// Found on `PATH` inside the jail, wherever they are installed.
     pub programs: Vec<HostProgram>,
-    /// A folder of Python packages for the host's interpreter.
-    pub packages: Option<PathBuf>,
+}
+
+impl Toolbox {
+    /// The program that a name or a path means.
+    pub(crate) fn program(&self, word: &str) -> Option<&HostProgram> {
+        let is_meant = |program: &&HostProgram| {
+            super::Program::name_in(word) == program.name || program.path == std::path::Path::new(word)
+        };
+        self.programs.iter().find(is_meant)
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
 pub(super) async fn run(
-    _: &std::sync::Arc<super::Session>,
+    _: &std::sync::Arc<super::Sandbox>,
     _: &HostProgram,
     _: super::Command,
 ) -> Result<i32, super::Stop> {

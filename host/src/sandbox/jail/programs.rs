@@ -23,6 +23,12 @@ impl HostProgram {
         Some(Self { name, path: on_path(program)?.canonicalize().ok()? })
     }
 
+    /// One that every jail can see, whatever this process's `PATH` is.
+    pub(in crate::sandbox) fn of_the_system(name: &str) -> Option<Self> {
+        let folders = ["/usr/local/bin", "/usr/bin", "/bin"].into_iter().filter(|_| !name.contains('/'));
+        folders.filter_map(|folder| Self::find(&format!("{folder}/{name}"))).next()
+    }
+
     /// The program and its installation's libraries. Its `share` and `etc` are left out, because
     /// for a prefix such as `~/.local` they hold the user's data.
     #[cfg(target_os = "linux")]
@@ -56,7 +62,7 @@ pub(crate) struct HostPython {
 impl HostPython {
     /// Asking a shim takes longer than most scripts, so the answer is cached.
     pub(crate) fn find(cache: &Cache) -> Result<Self> {
-        let missing = || Error::Unsupported("--native needs python3 on PATH; install Python".into());
+        let missing = || Error::unsupported("a native run needs python3 on PATH; install Python");
         let launcher = on_path("python3").ok_or_else(missing)?;
         let modified = fs::metadata(&launcher).doing("read", &launcher)?.mtime().to_string();
         let pinned = env::var("PYENV_VERSION").unwrap_or_default();

@@ -4,11 +4,17 @@ use super::Network;
 use super::secrets::{Credential, Redactor};
 use crate::policy::HostGrant;
 use crate::sandbox::bindings::http::{Headers, HttpError, Request};
+use crate::sandbox::{Reservation, Stop};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method};
 use std::net::SocketAddr;
 use std::time::Duration;
 use url::Url;
+
+/// The URL and the headers together. Servers refuse far less.
+const MAX_HEAD: usize = 1 << 20;
+/// The most that the HTTP client buffers of one connection.
+const CONNECTION_COST: usize = 512 << 10;
 
 /// Set by the host, so that a request cannot be addressed or framed as another.
 const HOP_HEADERS: [&str; 10] = [
@@ -24,7 +30,7 @@ const HOP_HEADERS: [&str; 10] = [
     "upgrade",
 ];
 
-pub(crate) struct Reply {
+pub(crate) struct Response {
     pub status: u16,
     pub reason: String,
     pub headers: Headers,
@@ -36,19 +42,38 @@ pub struct Body {
     response: Option<reqwest::Response>,
     redactor: Option<Redactor>,
     timeout: Duration,
+    _held: Reservation,
 }
 
 impl Network {
-    pub(crate) async fn send(&self, request: Request) -> Result<Reply, HttpError> {
+    /// Room for a request, and for the connection that will carry its response.
+    pub(crate) fn reserve_for(&self, request: &Request) -> Result<Reservation, Stop> {
+        self.budget.reserve(CONNECTION_COST + size_of_head(request) + request.body.len())
+    }
+
+    pub(crate) async fn send(&self, request: Request, held: Reservation) -> Result<Response, HttpError> {
         let timeout = request.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        tokio::time::timeout(timeout, self.exchange(request, timeout))
+        tokio::time::timeout(timeout, self.exchange(request, timeout, held))
             .await
             .map_err(|_| HttpError::Timeout)?
     }
 
-    async fn exchange(&self, request: Request, timeout: Duration) -> Result<Reply, HttpError> {
+    async fn exchange(
+        &self,
+        request: Request,
+        timeout: Duration,
+        mut held: Reservation,
+    ) -> Result<Response, HttpError> {
         if let Some(relay) = self.relay.as_ref().filter(|_| request.method == "GET") {
-            return reply(relay.get(&request.url, &request.headers).await.map_err(failed)?, None, timeout);
+            return reply(
+                relay.get(&request.url, &request.headers).await.map_err(failed)?,
+                None,
+                timeout,
+                held,
+            );
+        }
+        if size_of_head(&request) > MAX_HEAD {
+            return Err(failed(format!("a request's URL and headers may have {} MiB", MAX_HEAD >> 20)));
         }
         let url = Url::parse(&request.url).map_err(failed)?;
         let target = HostGrant::target(&url).filter(|_| matches!(url.scheme(), "http" | "https"));
@@ -68,6 +93,8 @@ impl Network {
         let credentials =
             self.credentials.iter().filter(|credential| is_private && credential.is_for(&host, port));
         let credentials: Vec<_> = credentials.collect();
+        credentials.iter().try_for_each(|credential| credential.note_guesses(&request)).map_err(failed)?;
+        let body_size = request.body.len();
         let mut headers = outgoing_headers(request.headers, &credentials)?;
         if request.body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
             headers.insert(header::CONTENT_LENGTH, 0.into());
@@ -76,7 +103,9 @@ impl Network {
         let response = client.request(method, url).headers(headers).body(request.body).send().await;
         let redactor =
             (!credentials.is_empty()).then(|| Redactor::new(&credentials)).transpose().map_err(failed)?;
-        reply(response.map_err(transport)?, redactor, timeout)
+        held.shrink(body_size);
+        held.grow(redactor.as_ref().map_or(0, Redactor::memory_usage)).map_err(failed)?;
+        reply(response.map_err(transport)?, redactor, timeout, held)
     }
 
     fn client(&self, url: &Url, addresses: &[SocketAddr], decompress: bool) -> Result<Client, HttpError> {
@@ -84,7 +113,7 @@ impl Network {
         if let Some(client) = self.clients.lock().unwrap().get(&origin) {
             return Ok(client.clone());
         }
-        choose_tls_provider();
+        crate::tls::choose_provider();
         let mut builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
@@ -130,10 +159,9 @@ impl Network {
     }
 }
 
-/// An embedder that has installed a provider keeps it.
-#[expect(deprecated, reason = "the alternative, aws-lc, adds minutes of C to every build")]
-pub(crate) fn choose_tls_provider() {
-    drop(rustls::crypto::ring::default_provider().install_default());
+fn size_of_head(request: &Request) -> usize {
+    let headers = request.headers.iter().map(|(name, value)| name.len() + value.len() + 64);
+    request.method.len() + request.url.len() + headers.sum::<usize>()
 }
 
 fn outgoing_headers(given: Headers, credentials: &[&Credential]) -> Result<HeaderMap, HttpError> {
@@ -141,7 +169,10 @@ fn outgoing_headers(given: Headers, credentials: &[&Credential]) -> Result<Heade
     for (name, value) in given {
         let name = HeaderName::try_from(name).map_err(failed)?;
         if !HOP_HEADERS.contains(&name.as_str()) {
-            let value = credentials.iter().fold(value, |value, credential| credential.fill_in(value));
+            let value = credentials
+                .iter()
+                .try_fold(value, |value, credential| credential.fill_in(value))
+                .map_err(failed)?;
             let mut value = HeaderValue::try_from(value).map_err(failed)?;
             value.set_sensitive(!credentials.is_empty());
             headers.try_append(name, value).map_err(failed)?;
@@ -159,7 +190,8 @@ fn reply(
     response: reqwest::Response,
     redactor: Option<Redactor>,
     timeout: Duration,
-) -> Result<Reply, HttpError> {
+    held: Reservation,
+) -> Result<Response, HttpError> {
     let mut headers = Headers::new();
     for (name, value) in response.headers() {
         match &redactor {
@@ -177,15 +209,15 @@ fn reply(
     }
     let status = response.status();
     let reason = status.canonical_reason().unwrap_or_default().into();
-    Ok(Reply {
+    Ok(Response {
         status: status.as_u16(),
         reason,
         headers,
-        body: Body { response: Some(response), redactor, timeout },
+        body: Body { response: Some(response), redactor, timeout, _held: held },
     })
 }
 
-fn failed(cause: impl ToString) -> HttpError {
+pub(in crate::sandbox) fn failed(cause: impl ToString) -> HttpError {
     HttpError::Failed(cause.to_string())
 }
 

@@ -7,9 +7,9 @@ mod secrets;
 #[allow(unreachable_pub, reason = "the generated bindings re-export it")]
 pub use exchange::Body;
 
-use super::Denials;
 use super::bindings::http::HttpError;
-use super::denials::grant_hint;
+use super::{Budget, Denials};
+use crate::error::Remedy;
 use crate::policy::{HostGrant, Settings};
 use crate::report::DenialKind;
 use crate::text::random_name;
@@ -34,42 +34,47 @@ pub(crate) struct Network {
     relay: Option<Arc<dyn Relay>>,
     grants: Vec<HostGrant>,
     credentials: Vec<Credential>,
+    budget: Arc<Budget>,
     denials: Arc<Denials>,
     /// Each name is resolved once in a run, so that what was checked is what is connected to.
     resolved: Mutex<HashMap<(Host, u16), Vec<SocketAddr>>>,
     /// By origin. They belong to the run, so no connection outlives it.
     clients: Mutex<HashMap<String, reqwest::Client>>,
-    requests: AtomicU64,
-    bytes: AtomicU64,
+    /// These count for the whole run, whichever grants a request used.
+    requests: Arc<AtomicU64>,
+    bytes: Arc<AtomicU64>,
 }
 
 impl Network {
-    pub(crate) fn new(settings: &Settings, denials: Arc<Denials>) -> crate::Result<Self> {
-        let mut credentials: Vec<Credential> = Vec::new();
-        for secret in &settings.secret {
-            // One name may be given for several hosts.
-            let known = credentials.iter().find(|known| known.name == secret.name);
-            let placeholder = known.map_or_else(
-                || format!("skillcell-secret-{}", random_name()),
-                |known| known.placeholder.clone(),
-            );
-            credentials.push(Credential::new(secret, placeholder)?);
-        }
+    pub(crate) fn new(
+        settings: &Settings,
+        budget: Arc<Budget>,
+        denials: Arc<Denials>,
+    ) -> crate::Result<Self> {
         let (resolved, clients, requests, bytes) = Default::default();
+        let (grants, credentials) = (settings.allow_net.clone(), credentials(settings, &[])?);
+        Ok(Self { grants, credentials, relay: None, budget, denials, resolved, clients, requests, bytes })
+    }
+
+    /// Other grants, within the same run. A secret that both have keeps its placeholder.
+    pub(crate) fn with_grants(&self, settings: &Settings) -> crate::Result<Self> {
+        let fresh = Self::new(&Settings::default(), self.budget.clone(), self.denials.clone())?;
         Ok(Self {
-            relay: None,
             grants: settings.allow_net.clone(),
-            credentials,
-            denials,
-            resolved,
-            clients,
-            requests,
-            bytes,
+            credentials: credentials(settings, &self.credentials)?,
+            requests: self.requests.clone(),
+            bytes: self.bytes.clone(),
+            ..fresh
         })
     }
 
     pub(crate) fn through(self, relay: Option<Arc<dyn Relay>>) -> Self {
         Self { relay, ..self }
+    }
+
+    /// Whether a grant covers this `HOST[:PORT]`.
+    pub(super) fn covers(&self, authority: &str) -> bool {
+        target_of(authority).is_some_and(|(host, port)| self.is_granted(&host, port))
     }
 
     /// The environment variables that stand for secrets.
@@ -79,10 +84,8 @@ impl Network {
 
     /// The addresses at which a script may reach this host.
     async fn admit(&self, host: &Host, port: u16) -> Result<Vec<SocketAddr>, HttpError> {
+        self.require_grant(host, port)?;
         let target = HostGrant::spell(host, port);
-        if !self.is_granted(host, port) {
-            return Err(self.deny(&target, &target, format!("network access to {target} is not granted")));
-        }
         if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
             return Err(HttpError::Failed(format!("a run may make at most {MAX_REQUESTS} requests")));
         }
@@ -114,13 +117,12 @@ impl Network {
     /// A connection for a jailed program's own TLS. What passes through it cannot be seen.
     #[cfg(target_os = "linux")]
     pub(super) async fn tunnel(&self, authority: &str) -> Result<tokio::net::TcpStream, HttpError> {
-        let target =
-            url::Url::parse(&format!("https://{authority}")).ok().as_ref().and_then(HostGrant::target);
-        let (host, port) = target.ok_or_else(|| HttpError::Failed("CONNECT needs HOST:PORT".into()))?;
-        if self.credentials.iter().any(|credential| credential.is_for(&host, port)) {
+        let (host, port) =
+            target_of(authority).ok_or_else(|| HttpError::Failed("CONNECT needs HOST:PORT".into()))?;
+        if let Some(credential) = self.credentials.iter().find(|credential| credential.is_for(&host, port)) {
             let reason = "a secret cannot be put into a host program's encrypted requests";
-            self.denials
-                .record(DenialKind::Net, &HostGrant::spell(&host, port), || format!("{reason}; use --env"));
+            let remedy = Some(Remedy::Env(credential.name.clone()));
+            self.denials.explain(DenialKind::Net, &HostGrant::spell(&host, port), reason, remedy);
             return Err(HttpError::Denied(reason.into()));
         }
         let addresses = self.admit(&host, port).await?;
@@ -129,21 +131,52 @@ impl Network {
             .map_err(|error| HttpError::Failed(error.to_string()))
     }
 
+    /// Refuses a URL's host now, if sending to it would. Any other fault is found on sending.
+    #[cfg(target_os = "linux")]
+    pub(super) fn check_granted(&self, url: &str) -> Result<(), HttpError> {
+        let target = url::Url::parse(url).ok().as_ref().and_then(HostGrant::target);
+        target.filter(|_| self.relay.is_none()).map_or(Ok(()), |(host, port)| self.require_grant(&host, port))
+    }
+
+    fn require_grant(&self, host: &Host, port: u16) -> Result<(), HttpError> {
+        if self.is_granted(host, port) {
+            return Ok(());
+        }
+        let target = HostGrant::spell(host, port);
+        Err(self.deny(&target, &target, format!("network access to {target} is not granted")))
+    }
+
     fn is_granted(&self, host: &Host, port: u16) -> bool {
         self.grants.iter().any(|grant| grant.covers(host, port))
     }
 
     fn deny(&self, target: &str, grant: &str, message: String) -> HttpError {
-        self.denials.record(DenialKind::Net, target, || grant_hint("net", grant));
+        self.denials.record(DenialKind::Net, target, Remedy::AllowNet(grant.into()));
         HttpError::Denied(message)
     }
 
-    fn count_bytes(&self, bytes: usize) -> Result<(), HttpError> {
-        if self.bytes.fetch_add(bytes as u64, Relaxed) > MAX_BYTES {
+    pub(super) fn count_bytes(&self, bytes: usize) -> Result<(), HttpError> {
+        if self.bytes.fetch_add(bytes as u64, Relaxed) + bytes as u64 > MAX_BYTES {
             return Err(HttpError::Failed(format!("a run may transfer at most {} GiB", MAX_BYTES >> 30)));
         }
         Ok(())
     }
+}
+
+/// One name may be given for several hosts, and has one placeholder for them all.
+fn credentials(settings: &Settings, earlier: &[Credential]) -> crate::Result<Vec<Credential>> {
+    let mut credentials: Vec<Credential> = Vec::new();
+    for secret in &settings.secret {
+        let known = earlier.iter().chain(&credentials).find(|known| known.name == secret.name);
+        let placeholder = known
+            .map_or_else(|| format!("skillcell-secret-{}", random_name()), |known| known.placeholder.clone());
+        credentials.push(Credential::new(secret, placeholder)?);
+    }
+    Ok(credentials)
+}
+
+fn target_of(authority: &str) -> Option<(Host, u16)> {
+    HostGrant::target(&url::Url::parse(&format!("https://{authority}")).ok()?)
 }
 
 fn literal(address: IpAddr) -> Host {

@@ -3,95 +3,118 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::catalog::{Catalog, CatalogError, PromptFormat, Skill, blocking};
+use super::desk::{self, Desk};
+use crate::catalog::{Catalog, CatalogError, PromptFormat, Skill};
+use crate::sandbox::Kind;
+use crate::tasks::blocking;
 use crate::tools::arguments::relative_path;
 use crate::tools::definition::{fitted_catalog, schema};
+use crate::tools::fit::{self, MAX_REPLY};
 use crate::tools::reply::Refusal;
-use crate::tools::workspaces::Lease;
 use crate::tools::{Content, Definition, Reply, Session, ToolsBuilder, uri};
 use crate::{Error, Result};
 
 pub(super) const NAME: &str = "load_skill";
-/// The most that one reply carries of files.
-pub(super) const MAX_REPLY_BYTES: usize = 8 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
-    name: String,
+    /// A model that has used no skill yet may still have an output to read.
+    name: Option<String>,
     file: Option<String>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+    workspace: Option<String>,
 }
 
 pub(super) fn definition(catalog: &Catalog, settings: &ToolsBuilder) -> Result<Definition> {
     let mut description = String::from(
-        "Returns a skill's instructions and the names of its files. With `file`, returns that file instead: \
-         one of the skill's, or one that a script wrote. If no skill that you know of fits a task, try search_skills.",
+        "Returns a skill's instructions and the names of its files. With `file`, returns that file or lists that folder \
+         instead: one of the skill's, or one that a command wrote. If no skill that you know of fits a task, try search_skills.",
     );
     if settings.describe_catalog {
         description += &fitted_catalog(|budget| catalog.prompt_with(PromptFormat::List, Some(budget)))?.text;
     }
-    let properties = json!({
+    let mut properties = json!({
         "name": {"type": "string", "description": "The skill's name."},
-        "file": {"type": "string", "description": "A path relative to the skill, or the path of a file in the workspace."},
+        "file": {"type": "string", "description": "A path relative to the skill, or a path in the workspace or /tmp."},
+        "offset": {"type": "integer", "minimum": 0, "description": "How many lines to skip."},
+        "limit": {"type": "integer", "minimum": 1, "description": "The most lines to return."},
     });
+    desk::offer_workspace(&mut properties, settings);
     Ok(Definition::reading(NAME, description, schema(properties, &["name"])))
 }
 
 pub(super) async fn call(session: &Session, arguments: Arguments) -> Result<Reply, Refusal> {
-    let skill = session.skill(&arguments.name)?;
-    let session = session.clone();
-    blocking(move || match arguments.file.filter(|file| !file.is_empty()) {
-        Some(file) => read(&session, &skill, &file),
-        None => Ok(Reply::of(Content::Text(skill.instructions()?.text))),
+    let Arguments { name, file, offset, limit, workspace } = arguments;
+    let paged = move |mut content: Content| {
+        if let Content::Text(text) = &mut content {
+            *text = fit::page(text, offset.unwrap_or(0), limit, MAX_REPLY).0;
+        }
+        Reply::of(content)
+    };
+    let Some(file) = file.filter(|file| !file.is_empty()) else {
+        let skill =
+            session.skill(&name.ok_or_else(|| Refusal("invalid arguments: missing field `name`".into()))?)?;
+        let tools = session.tools.clone();
+        return blocking(move || Ok(paged(Content::Text(tools.instructions(&skill)?)))).await;
+    };
+    let desk = Desk::open(session, name.as_deref(), workspace).await?.moved_to(&file);
+    let has_session = session.is_lasting;
+    blocking(move || {
+        let (content, remark) = read(&desk, &file, has_session)?;
+        let mut reply = paged(content);
+        reply.content.extend(remark.map(Content::Text));
+        Ok(reply)
     })
     .await
 }
 
-fn read(session: &Session, skill: &Skill, path: &str) -> Result<Reply, Refusal> {
-    let workspace = session.workspace(skill).ok();
-    let in_skill = skill.read(path);
-    if in_skill.is_err()
-        && let Some((lease, relative)) = session.workspace_holding(path)
-    {
-        return Ok(Reply::of(workspace_file(&lease, &relative)?));
-    }
-    let written =
-        workspace.zip(relative_path(path).ok()).filter(|(lease, relative)| lease.has_file(relative));
+/// The skill's file comes first. If it hides one in the workspace, a remark says so.
+fn read(desk: &Desk, path: &str, has_session: bool) -> Result<(Content, Option<String>), Refusal> {
+    let view = desk.view();
+    let written = view.as_ref().ok().and_then(|view| view.kind(path.as_ref()));
+    let in_skill = desk.skill.as_ref().map(|skill| (skill, skill.read(path)));
+    let hidden = || {
+        let whole = desk.workspace().path().join(relative_path(path).ok().filter(|_| written.is_some())?);
+        Some(format!(
+            "That is the skill's own. For the workspace's of the same name, ask for {}.",
+            whole.display()
+        ))
+    };
     match (in_skill, written) {
-        (Err(Error::Catalog(CatalogError::MissingFile { .. })), Some((lease, relative))) => {
-            Ok(Reply::of(workspace_file(&lease, &relative)?))
+        (Some((skill, Ok(bytes))), _) => {
+            Ok((desk::content(uri::of_skill_file(uri::SKILL, skill.name(), path), path, bytes)?, hidden()))
         }
-        (Err(error @ Error::Catalog(CatalogError::MissingFile { .. })), None) if !session.is_lasting => {
+        (Some((skill, _)), _) if let Some(listing) = list(skill, path) => {
+            Ok((Content::Text(listing), hidden()))
+        }
+        (Some((_, Err(error @ Error::Catalog(CatalogError::MissingFile { .. })))), None) if !has_session => {
+            let Refusal(reason) = error.into();
             Err(Refusal(format!(
-                "{error}\nFor a file that a script wrote, give its whole path, starting with the workspace's."
+                "{reason}\nFor a file that a script wrote, give its whole path, starting with the workspace's."
             )))
         }
-        (in_skill, written) => {
-            let mut reply =
-                Reply::of(file(uri::of_skill_file(uri::SKILL, skill.name(), path), path, in_skill?)?);
-            reply.content.extend(written.map(|(lease, relative)| {
-                let path = lease.path().join(relative);
-                Content::Text(format!(
-                    "That is the skill's own file. For the workspace's of the same name, ask for {}.",
-                    path.display()
-                ))
-            }));
-            Ok(reply)
+        (Some((_, Err(error))), None) => Err(error.into()),
+        (_, Some(Kind::Folder)) => {
+            let names = view?.list(path.as_ref())?;
+            Ok((
+                Content::Text(if names.is_empty() {
+                    "The folder is empty.".into()
+                } else {
+                    names.join("\n") + "\n"
+                }),
+                None,
+            ))
         }
+        _ => Ok((desk::read(&view?, path)?, None)),
     }
 }
 
-pub(super) fn workspace_file(lease: &Lease, path: &str) -> Result<Content, Refusal> {
-    let bytes = lease.workspace.read(relative_path(path)?)?;
-    file(uri::of_path(&lease.path().join(path)), path, bytes)
-}
-
-fn file(uri: String, path: &str, bytes: Vec<u8>) -> Result<Content, Refusal> {
-    if bytes.len() > MAX_REPLY_BYTES {
-        return Err(Refusal(format!(
-            "`{path}` is over the limit of {} MiB for a reply; have a script read it",
-            MAX_REPLY_BYTES >> 20
-        )));
-    }
-    Ok(Content::of_file(uri, bytes))
+/// Every file below a folder of the skill, if it has such a folder.
+fn list(skill: &Skill, path: &str) -> Option<String> {
+    let folder = relative_path(path).ok()?;
+    let files =
+        skill.files().ok()?.into_iter().filter(|file| std::path::Path::new(file).starts_with(&folder));
+    Some(files.map(|file| file + "\n").collect::<String>()).filter(|listing| !listing.is_empty())
 }

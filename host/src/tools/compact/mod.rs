@@ -1,5 +1,8 @@
-//! The default layout: three tools, however many skills there are.
+//! The default layout: five tools, however many skills there are.
 
+mod command;
+mod desk;
+mod edit;
 mod load;
 mod run;
 pub(super) mod search;
@@ -13,12 +16,20 @@ use crate::Result;
 use crate::catalog::Catalog;
 
 pub(super) fn definitions(catalog: &Catalog, settings: &ToolsBuilder) -> Result<Vec<Definition>> {
-    Ok(vec![load::definition(catalog, settings)?, run::definition(catalog, settings), search::definition()])
+    Ok(vec![
+        load::definition(catalog, settings)?,
+        run::definition(catalog, settings),
+        search::definition(),
+        command::definition(catalog, settings),
+        edit::definition(settings),
+    ])
 }
 
 pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Refusal> {
     match name {
         load::NAME => load::call(session, parse(arguments)?).await,
+        command::NAME => command::call(session, parse(arguments)?).await,
+        edit::NAME => edit::call(session, parse(arguments)?).await,
         run::NAME => run::call(session, parse(arguments)?).await,
         search::NAME => search::call(session, parse(arguments)?).await,
         _ => Err(session.unknown_tool(name).await),

@@ -1,19 +1,20 @@
 //! `run_skill_script`.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::load::{MAX_REPLY_BYTES, workspace_file};
-use crate::catalog::{Catalog, CatalogError, Skill, blocking};
-use crate::report::Change;
-use crate::tools::arguments::{MAX_FILES, SentFile, decode_files, relative_path};
+use super::desk::{self, Desk};
+use crate::catalog::{Catalog, CatalogError, Skill};
+use crate::report::{Change, FileChange};
+use crate::run::View;
+use crate::sandbox::Kind;
+use crate::tasks::blocking;
+use crate::tools::arguments::{SentFile, decode_files, relative_path, word};
 use crate::tools::definition::schema;
 use crate::tools::reply::{self, Refusal};
-use crate::tools::workspaces::Lease;
-use crate::tools::{Content, Definition, Reply, Session, ToolsBuilder};
+use crate::tools::{Definition, Reply, Session, ToolsBuilder};
 use crate::{Error, Report, Script};
 
 pub(super) const NAME: &str = "run_skill_script";
@@ -31,22 +32,18 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn definition(catalog: &Catalog, settings: &ToolsBuilder) -> Definition {
-    let description = "Runs a Python, bash or JavaScript script in a sandbox, and returns its exit code, its output, \
-        the files it changed, and any access that was denied. Use it wherever a skill says to run one of its scripts, \
-        or to write and run code. The script can read its skill, at $SKILL_DIR, and works in a workspace that lasts \
-        across calls. Other files and the network are there only if the user granted them: \
-        after a denial, tell the user its hint.";
+    let description = "Runs one Python, bash or JavaScript script in the same sandbox as run_command, with no shell, and \
+        returns a JSON report of its exit code, its output, the files it changed, and any access that was denied. It can \
+        first write files, binary ones too. After a denial, tell the user its hint.";
     let mut properties = json!({
         "name": {"type": "string", "description": "The skill's name."},
         "script": {"type": "string", "description": "A path relative to the skill, such as scripts/convert.py, or the path of a script sent in `files`."},
         "args": {"type": "array", "items": {"type": "string"}, "description": "The arguments, one to an item. No shell expands them."},
         "stdin": {"type": "string", "description": "Standard input."},
         "files": SentFile::schema("Files to write into the workspace first, by relative path."),
-        "outputs": {"type": "array", "items": {"type": "string"}, "description": "Files in the workspace to return with the result. load_skill can also read them later."},
+        "outputs": desk::outputs_schema(),
     });
-    if settings.many_clients {
-        properties["workspace"] = json!({"type": "string", "description": "The `workspace` of an earlier result. Pass it whenever you need the files of that call."});
-    }
+    desk::offer_workspace(&mut properties, settings);
     Definition::reading(NAME, description, schema(properties, &["name", "script"]))
         .running(catalog.visible_skills(), settings)
 }
@@ -55,129 +52,78 @@ pub(super) async fn call(session: &Session, arguments: Arguments) -> Result<Repl
     let skill = session.skill(&arguments.name)?;
     let args: Vec<String> = arguments.args.into_iter().flatten().map(word).collect::<Result<_, _>>()?;
     let files = decode_files(arguments.files.unwrap_or_default(), session.disk_limit(&skill))?;
-    let outputs = arguments.outputs.unwrap_or_default();
-    if outputs.len() > MAX_FILES {
-        return Err(Refusal(format!(
-            "`outputs` may name {MAX_FILES} files; have a script put them in an archive"
-        )));
-    }
-    let named = arguments.workspace.filter(|path| !path.is_empty());
-    let lease = match &named {
-        Some(path) => named_workspace(session, path)?,
-        None => session.workspace(&skill)?,
-    };
+    let outputs = desk::checked_outputs(arguments.outputs)?;
+    let desk = Desk::open(session, Some(&arguments.name), arguments.workspace).await?;
     let is_sent =
         relative_path(&arguments.script).is_ok_and(|script| files.iter().any(|(path, _)| *path == script));
-    let script = find_script(session, &skill, &lease, &arguments.script, is_sent).await?;
+    let script = find_script(session, &skill, &desk, &arguments.script, is_sent).await?;
+    let mut replaced = Vec::new();
     if !files.is_empty() {
-        let lease = Arc::clone(&lease);
-        blocking(move || files.iter().try_for_each(|(path, bytes)| lease.workspace.write(path, bytes)))
-            .await?;
+        let desk = desk.clone();
+        replaced = blocking(move || write_all(&desk.view()?, files)).await?;
     }
 
-    let report = script
-        .args(args)
-        .stdin(arguments.stdin.unwrap_or_default())
-        .workspace(&lease.workspace)
-        .run()
-        .await?;
+    let running = desk.run(script.args(args).stdin(arguments.stdin.unwrap_or_default())).await;
+    let mut report = running.map_err(|Refusal(reason)| Refusal(reason + &listed(&replaced)))?;
     reply::log(skill.name(), &arguments.script, &report);
-    let mut result = serde_json::to_value(&report)?;
-    let (attached, complete) = if outputs.is_empty() {
-        (Vec::new(), true)
-    } else {
-        let (lease, outputs) = (Arc::clone(&lease), outputs.clone());
-        blocking(move || attach(&lease, &outputs)).await
-    };
-    if !session.is_lasting
-        && named.is_none()
-        && !settle(session, &lease, &report, if complete { &outputs } else { &[] })
-    {
-        result["workspace"] = Value::Null;
-    }
-    let mut reply = Reply::object(result).failed_if(!report.success() || !complete);
-    reply.content.extend(attached);
+    add_replaced(&mut report, replaced);
+    let is_small = outputs.is_empty() && desk::is_small(&report);
+    let finish = move || desk.finish(report, &outputs, true);
+    let finished = if is_small { finish() } else { blocking(finish).await };
+    let mut reply = Reply::object(json!(finished.report))
+        .failed_if(!finished.report.success() || finished.lacks_an_output);
+    reply.content.extend(finished.attached);
     Ok(reply)
 }
 
-/// Models often send a number as a number.
-fn word(argument: Value) -> Result<String, Refusal> {
-    match argument {
-        Value::String(text) => Ok(text),
-        Value::Number(_) | Value::Bool(_) => Ok(argument.to_string()),
-        _ => Err(Refusal("invalid arguments: each item of `args` must be a string".into())),
+/// Gives the files that were there before, with other contents.
+fn write_all(view: &View, files: Vec<(String, Vec<u8>)>) -> Result<Vec<FileChange>, Refusal> {
+    let mut replaced = Vec::new();
+    for (path, bytes) in files {
+        let file = Path::new(&path);
+        let exists = view.kind(file).is_some();
+        if exists && view.read(file).is_ok_and(|old| old == bytes) {
+            continue;
+        }
+        view.write(file, &bytes).map_err(|error| Refusal(Refusal::from(error).0 + &listed(&replaced)))?;
+        replaced.extend(exists.then_some(FileChange {
+            path,
+            change: Change::Modified,
+            size: bytes.len() as u64,
+        }));
     }
+    Ok(replaced)
 }
 
-fn named_workspace(session: &Session, path: &str) -> Result<Arc<Lease>, Refusal> {
-    let found = session.workspace_holding(path).filter(|(_, rest)| rest.is_empty()).map(|(lease, _)| lease);
-    found.ok_or_else(|| Refusal(format!("there is no workspace `{path}` here: it has expired, or is on another server. Leave `workspace` out, and send the files again")))
+/// For a call that fails, and so has no report to name them in.
+fn listed(replaced: &[FileChange]) -> String {
+    replaced.iter().map(|file| format!("\n{}: {}", file.change, file.path)).collect()
+}
+
+fn add_replaced(report: &mut Report, mut replaced: Vec<FileChange>) {
+    replaced.retain(|sent| report.files.iter().all(|file| file.path != sent.path));
+    if !replaced.is_empty() {
+        report.files.append(&mut replaced);
+        report.files.sort_by(|a, b| Path::new(&a.path).cmp(b.path.as_ref()));
+    }
 }
 
 /// A script that this call sends comes first, then the skill's, then one from an earlier call.
 async fn find_script(
     session: &Session,
     skill: &Skill,
-    lease: &Lease,
+    desk: &Desk,
     path: &str,
     is_sent: bool,
 ) -> Result<Script, Refusal> {
-    let in_workspace =
-        std::path::Path::new(path).strip_prefix(lease.path()).ok().and_then(|rest| rest.to_str());
-    let relative = relative_path(in_workspace.unwrap_or(path));
     if !is_sent {
-        let exists = || relative.as_ref().is_ok_and(|relative| lease.has_file(relative));
+        let exists = || desk.view().is_ok_and(|view| view.kind(path.as_ref()) == Some(Kind::File));
         match session.script(skill, path).await {
             Err(Error::Catalog(CatalogError::MissingScript { .. } | CatalogError::OutsideSkill(_)))
                 if exists() => {}
             found => return Ok(found?),
         }
     }
-    let owner = skill.clone();
-    let home = skill.home_in(blocking(move || owner.folder()).await?);
-    // What the operator granted to one skill is for that skill's own code.
-    let policy = session.settings().policy.clone().without_skill_grants();
-    Ok(Script::in_workspace(&session.tools.0.runtime, home, &lease.workspace, relative?).policy(policy))
-}
-
-/// A heading and the content for each output, and whether all of them could be read.
-fn attach(lease: &Lease, outputs: &[String]) -> (Vec<Content>, bool) {
-    let (mut attached, mut complete, mut room) = (Vec::new(), true, MAX_REPLY_BYTES);
-    for path in outputs {
-        let content = workspace_file(lease, path).and_then(|content| {
-            let size = match &content {
-                Content::Text(text) => text.len(),
-                Content::Image { bytes, .. } | Content::Binary { bytes, .. } => bytes.len(),
-            };
-            room = room
-                .checked_sub(size)
-                .ok_or_else(|| Refusal("the reply is full; read it with load_skill".into()))?;
-            Ok(content)
-        });
-        match content {
-            Ok(content) => attached.extend([Content::Text(format!("{path}:")), content]),
-            Err(Refusal(reason)) => {
-                attached.push(Content::Text(format!("{path} was not returned: {reason}")));
-                complete = false;
-            }
-        }
-    }
-    (attached, complete)
-}
-
-/// Keeps the workspace of a client with no session only if a script left something there that the
-/// client has not been given. Returns whether it is kept.
-fn settle(session: &Session, lease: &Arc<Lease>, report: &Report, returned: &[String]) -> bool {
-    let returned: Vec<String> = returned.iter().filter_map(|path| relative_path(path).ok()).collect();
-    let is_kept = if returned.is_empty() {
-        report.workspace.is_some()
-    } else {
-        report.files.iter().any(|file| file.change != Change::Deleted && !returned.contains(&file.path))
-    };
-    if is_kept {
-        session.tools.0.workspaces.remember(lease);
-    } else {
-        lease.discard.store(true, Ordering::Relaxed);
-    }
-    is_kept
+    let path = desk.workspace().path().join(path).components().collect();
+    Ok(Script::of_file(&session.tools.0.runtime, skill.place()?, path))
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::catalog::blocking;
+use crate::tasks::blocking;
 use crate::text::printable;
 use crate::tools::definition::schema;
 use crate::tools::reply::Refusal;

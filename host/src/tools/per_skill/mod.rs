@@ -12,7 +12,8 @@ use super::definition::schema;
 use super::reply::{Refusal, text_or_base64};
 use super::{Definition, Reply, Session, ToolsBuilder, names, uri};
 use crate::Result;
-use crate::catalog::{Catalog, Skill, blocking};
+use crate::catalog::{Catalog, Skill};
+use crate::tasks::blocking;
 use crate::text::printable;
 
 const FETCH: &str = "fetch_resource";
@@ -79,8 +80,16 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
     let Some(script) = script else {
         return Ok(Reply::object(result));
     };
-    let (execution, succeeded) =
-        script::run(session, &skill, files, script, script_payload.unwrap_or_default(), timeout).await?;
+    let (execution, succeeded) = script::run(
+        session,
+        &skill,
+        files,
+        script,
+        script_payload.unwrap_or_default(),
+        timeout,
+        result.to_string().len(),
+    )
+    .await?;
     result["script_execution"] = execution;
     Ok(Reply::object(result).failed_if(!succeeded))
 }

@@ -10,12 +10,15 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::Script;
-use crate::catalog::{Skill, blocking};
+use crate::catalog::Skill;
+use crate::run::{SkillPlace, View};
+use crate::tasks::blocking;
 use crate::tools::Session;
 use crate::tools::arguments::{Encoding, SentFile, decode_files, relative_path};
+use crate::tools::fit::{self, MAX_CAPTURED, MAX_REPLY};
 use crate::tools::reply::{self, Refusal};
 use crate::tools::workspaces::Lease;
+use crate::{Audience, Script};
 
 /// The largest public skill has 5.7 MB.
 const MAX_COPY_BYTES: usize = 64 << 20;
@@ -42,7 +45,7 @@ enum Input {
     },
 }
 
-/// The `script_execution` of a result, and whether the script succeeded.
+/// The `script_execution` of a result that has `taken` characters already, and whether the script succeeded.
 pub(super) async fn run(
     session: &Session,
     skill: &Skill,
@@ -50,6 +53,7 @@ pub(super) async fn run(
     path: String,
     payload: Payload,
     timeout: Option<Duration>,
+    taken: usize,
 ) -> Result<(Value, bool), Refusal> {
     let sent = decode_files(payload.files.unwrap_or_default(), session.disk_limit(skill))?;
     let stdin = match payload.stdin {
@@ -63,14 +67,13 @@ pub(super) async fn run(
     let policy = session.settings().policy.clone();
     let policy = if sent.is_empty() && env.is_empty() { policy } else { policy.without_skill_grants() };
 
-    let lease = session.new_workspace();
-    lease.discard.store(true, Ordering::Relaxed);
+    let lease = session.extra_workspace();
     let (source, target) = (skill.clone(), Arc::clone(&lease));
-    let (folder, relative, inner) = blocking(move || {
+    let (place, relative, inner) = blocking(move || {
         drop(source.script(&path)?);
-        let (folder, relative) = source.locate(path.as_ref())?;
+        let (_, relative) = source.locate(path.as_ref())?;
         let inner = copy(&source, &own_files, &sent, &target)?;
-        Ok::<_, Refusal>((folder, relative, inner))
+        Ok::<_, Refusal>((source.place()?, relative, inner))
     })
     .await?;
     let script_path = lease.path().join(&inner).join(&relative);
@@ -82,25 +85,29 @@ pub(super) async fn run(
         return Err(Refusal("`workdir` is not a folder of the skill".into()));
     }
 
-    let mut script = Script::in_workspace(
-        &session.tools.0.runtime,
-        skill.home_in(folder),
-        &lease.workspace,
-        inner.join(&relative),
-    );
-    script = script.policy(policy).args(args.clone()).stdin(stdin).cwd(&cwd);
+    let place = SkillPlace { copy: Some(lease.path().join(&inner)), ..place };
+    let mut script =
+        Script::of_file(&session.tools.0.runtime, place, script_path.clone()).workspace(&lease.workspace);
+    script = script
+        .policy(policy.clone())
+        .default_max_output(MAX_CAPTURED)
+        .args(args.clone())
+        .stdin(stdin)
+        .cwd(&cwd);
     for (name, value) in env {
         script = script.env(name, as_python_text(value));
     }
     if let Some(timeout) = timeout {
         script = script.shorter_timeout(timeout);
     }
-    let report = script.run().await?;
+    let mut report = script.run().await?.worded_for(Audience::Model);
     reply::log(skill.name(), &relative, &report);
 
     let is_kept = !report.files.is_empty() && !session.settings().discard_workspaces;
     lease.discard.store(!is_kept, Ordering::Relaxed);
     let workspace = is_kept.then(|| lease.path().to_string_lossy().into_owned());
+    let room = MAX_REPLY.saturating_sub(taken).max(MAX_REPLY / 4);
+    fit::shorten(&mut report, room, true, || View::of_command(&lease.workspace, &policy, None));
     // The reply need not wait for the copy to be deleted.
     tokio::task::spawn_blocking(move || drop(lease));
     let command =
@@ -131,6 +138,8 @@ fn copy(
     let folder_name = skill.path().file_name().filter(|_| !skill.is_archived());
     let folder = folder_name.map_or(Path::new(skill.name()), Path::new);
     let (source, mut room) = (skill.folder()?, MAX_COPY_BYTES);
+    // A skill may well have an `AGENTS.md` of its own.
+    let unwatched = lease.workspace.clone().in_a_project(false);
     for path in own_files {
         let bytes = skill.read(path)?;
         let too_large = || {
@@ -140,7 +149,7 @@ fn copy(
             ))
         };
         room = room.checked_sub(bytes.len()).ok_or_else(too_large)?;
-        lease.workspace.write(folder.join(path), &bytes)?;
+        unwatched.write(folder.join(path), &bytes)?;
         if source.join(path).metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0) {
             std::fs::set_permissions(lease.path().join(folder).join(path), Permissions::from_mode(0o755))?;
         }

@@ -79,7 +79,7 @@ fn instructions_name_the_folder_and_a_capped_list_of_files() {
         "---\ndescription: x\n---\n{baseDir}/a ${CLAUDE_SKILL_DIR}/b $SKILL_DIR/c $SKILL_DIRS ${baseDir}\n",
     );
     for n in 0..100 {
-        folder.write(&format!("tides/data/deep/{n}.csv"), "");
+        folder.write(&format!("tides/data/deep/{n}.md"), "");
     }
     let catalog = load(&folder);
     let instructions = catalog.skills()[0].instructions().unwrap();

@@ -103,6 +103,7 @@ fn exit_codes_and_randomness_are_the_scripts_own() {
         assert_eq!(tier.run(&Policy::default(), &["exit", "3"]).exit_code, 3);
         let [first, second] =
             [(); 2].map(|()| tier.succeeds(&Policy::default(), &["random"]).stdout.text().into_owned());
+        assert_eq!([&first, &second].map(|printed| printed.split_whitespace().count()), [2, 2], "{tier:?}");
         assert!(
             first.split_whitespace().zip(second.split_whitespace()).all(|(a, b)| a != b),
             "{tier:?}: {first}"
@@ -139,7 +140,7 @@ fn other_programs_are_not_found_and_nesting_is_capped() {
 #[test]
 fn a_full_queue_answers_busy_and_a_dropped_run_frees_its_turn() {
     let folder = Folder::new();
-    let source = "import os, sys\nif sys.argv[1:]:\n open(os.environ['TMPDIR'] + '/x', 'w')\n open('started', 'w').write(os.environ['TMPDIR'] + '\\n')\n while True: pass";
+    let source = "import os, sys\nif sys.argv[1:]:\n open('/tmp/x', 'w')\n open('started', 'w')\n while True: pass\nassert not os.path.exists('/tmp/x')";
     let runtime = runtime_builder().max_running(1).max_waiting(1).build().unwrap();
     block_on(async {
         let skill = runtime.load_skill(folder.skill("spin", &[("s.py", source)])).await.unwrap();
@@ -159,6 +160,4 @@ fn a_full_queue_answers_busy_and_a_dropped_run_frees_its_turn() {
         spinning.abort();
         assert!(waiting.await.unwrap().unwrap().success());
     });
-    let scratch = std::fs::read_to_string(folder.path("work/started")).unwrap();
-    assert!(!std::path::Path::new(scratch.trim()).exists());
 }

@@ -1,10 +1,14 @@
 //! Every guard, obeyed and violated, by the same probe in each place that a script can run.
 
 mod files;
+mod host_memory;
 mod jail;
 mod limits;
+mod losses;
 mod network;
+mod own_grants;
 mod policy;
+mod private_folders;
 mod protected;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod soak;

@@ -143,3 +143,31 @@ fn a_reply_that_cannot_be_searched_for_the_secret_is_withheld() {
         .fails(&allowing(&server).secret(secret_for(&server)), &["fetch", &server.url("/")]);
     assert!(report.stdout.bytes.is_empty() && report.stderr.text().contains("cannot be checked"));
 }
+
+#[test]
+fn an_echoed_guess_looks_the_same_whether_or_not_it_is_right() {
+    let server =
+        Server::start(|request| Server::response("200 OK", "", request.split_once("\r\n\r\n").unwrap().1));
+    let source = "import _host, os, sys\n\
+        for guess in sys.argv[2:]:\n \
+         sent = b'.' * 1000 + guess.encode()\n \
+         body = _host.send('POST', sys.argv[1], [('Authorization', os.environ['TOKEN'].encode())], sent, None)[1][3]\n \
+         pieces = list(iter(lambda: _host.read_body(body)[1], b''))\n \
+         print(b''.join(pieces) == sent, len(pieces[-1]))";
+    let (policy, url) = (allowing(&server).secret(secret_for(&server)), server.url("/"));
+    let args =
+        ["spawn", "python3", "-c", source, &url, "#############", "#########tok-", "#tok-5f1d/0c9", TOKEN];
+    assert_eq!(Tier::Direct("py").succeeds(&policy, &args).stdout.text(), "True 256\n".repeat(4));
+}
+
+#[test]
+fn only_a_few_basic_logins_are_remembered() {
+    let server = Server::echo();
+    let source = "import _host, base64, os, sys\n\
+        login = lambda user: b'Basic ' + base64.b64encode(f'{user}:{os.environ['TOKEN']}'.encode())\n\
+        print(sum(_host.send('GET', sys.argv[1], [('Authorization', login(user))], b'', None)[0] is None for user in [*range(20), 0]))";
+    assert_eq!(
+        python(&allowing(&server).secret(secret_for(&server)), source, &server.url("/")).stdout.text(),
+        "17\n"
+    );
+}

@@ -116,7 +116,7 @@ fn nothing_opens_the_cache() {
         [Policy::default().allow_write(cache_dir()), Policy::default().workspace(cache.join("engines"))]
     {
         let refusal = block_on(Tier::Direct("py").script(&policy, &["exit", "0"]).run()).unwrap_err();
-        assert!(matches!(&refusal, Error::Policy(reason) if reason.contains("cache")), "{refusal}");
+        assert!(matches!(&refusal, Error::Policy(problem) if problem.reason.contains("cache")), "{refusal}");
     }
 }
 
@@ -145,5 +145,48 @@ fn the_hosts_memory_cannot_be_granted() {
     for path in ["/", "/proc", "/proc/self/environ", "/dev"] {
         let script = Tier::Direct("py").script(&Policy::default().allow_read(path), &["exit", "0"]);
         assert!(matches!(block_on(script.run()), Err(Error::Policy(_))), "{path}");
+    }
+}
+
+#[test]
+fn what_other_programs_obey_in_a_project_cannot_be_planted() {
+    let obeyed = ".github/workflows/ci.yml .gitlab-ci.yml .envrc .husky/pre-commit lib/AGENTS.md Claude.Local.MD \
+        .roo/rules/a .aider.conf.yml .yarnrc.yml .cargo/config.toml team.code-workspace web/node_modules/a/index.js \
+        .venv/bin/python lib/site-packages/a.pth tools/bin/activate mirror/hooks/update hooks-here/pre-push";
+    let plain = "README.md .gitignore .env _rels/.rels tides/SKILL.md bin/run lib/hooks/a agents/notes.md tools/notes";
+    let source = "import os, sys\nfor path in sys.argv[1:]:\n try: os.makedirs(os.path.dirname(path) or '.', exist_ok=True); open(path, 'w')\n except OSError: pass";
+    for tier in
+        [Tier::Direct("sh"), Tier::Native].into_iter().filter(|tier| !tier.is_jailed() || super::has_jail())
+    {
+        let folder = Folder::new();
+        for marker in ["tools/pyvenv.cfg", "mirror/HEAD", "mirror/objects/a", "mirror/refs/a"] {
+            folder.write(marker, "");
+        }
+        folder.write(".git/config", "[core]\n\thooksPath = hooks-here\n");
+        let policy = Policy::default().workspace(folder.root());
+        let plant = |policy: &Policy, paths: &str| {
+            tier.run(
+                policy,
+                &["spawn", "python3", "-c", source].into_iter().chain(paths.split(' ')).collect::<Vec<_>>(),
+            )
+        };
+        let report = plant(&policy, &format!("{obeyed} {plain}"));
+        for path in obeyed.split(' ').chain(plain.split(' ')) {
+            assert_eq!(
+                folder.path(path).exists(),
+                plain.split(' ').any(|other| other == path),
+                "{tier:?} {path}"
+            );
+        }
+        let hint = format!("--allow-write {}", text(&folder.path(".github")));
+        assert!(hints(&report, DenialKind::Write).contains(&hint.as_str()), "{tier:?}");
+
+        let granted = ".github/workflows/ci.yml .venv/lib/site-packages/a.py";
+        plant(&policy.allow_write(folder.path(".github")).allow_write(folder.path(".venv")), granted);
+        assert!(granted.split(' ').all(|path| folder.path(path).exists()), "{tier:?}");
+        // No tool works in a new workspace.
+        let workspace = plant(&Policy::default(), "AGENTS.md").workspace.unwrap();
+        assert!(workspace.join("AGENTS.md").exists());
+        fs::remove_dir_all(workspace).unwrap();
     }
 }

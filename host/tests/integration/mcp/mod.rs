@@ -1,5 +1,6 @@
 //! `skillcell serve`, and the tool layer under it.
 
+mod commands;
 mod compact;
 mod http;
 mod official_client;

@@ -18,7 +18,7 @@ async fn use_the_example_skills(client: RunningService<RoleClient, ()>) {
     let tools = client.list_all_tools().await.unwrap();
     assert_eq!(
         tools.iter().map(|tool| &tool.name).collect::<Vec<_>>(),
-        ["load_skill", "run_skill_script", "search_skills"]
+        ["load_skill", "run_skill_script", "search_skills", "run_command", "edit_file"]
     );
     assert!(tools[0].description.as_ref().unwrap().contains("- release-notes: Turns commits"));
     assert!(call("load_skill", json!({"name": "release-notes"})).await.contains("- assets/template.md"));

@@ -74,7 +74,7 @@ fn a_damaged_file_of_the_right_length_is_made_again() {
     folder.skill("sample", &[("main.sh", "echo ok")]);
     finish(start(&folder));
     let identity = |path: &_| std::os::unix::fs::MetadataExt::ino(&fs::metadata(path).unwrap());
-    for (part, extension) in [("shell-", "cwasm"), ("shell-", "snapshot"), ("sources/", "")] {
+    for (part, extension) in [("shell-", "cwasm"), ("shell-", "snapshot")] {
         let is_meant = |path: &std::path::PathBuf| {
             path.to_str().unwrap().contains(part) && path.extension().unwrap_or_default() == extension
         };

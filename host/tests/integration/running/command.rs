@@ -120,3 +120,40 @@ fn it_runs_in_16_gib_of_address_space() {
         .unwrap();
     assert!(output.status.success(), "{:?}", streams(&output));
 }
+
+#[test]
+fn the_hosts_time_zone_can_come_from_its_environment() {
+    let programs =
+        "date -d @1720000000 +%H; python3 -c 'import time; print(time.localtime(1720000000).tm_hour)'";
+    let line = format!(
+        "{programs}{}",
+        if cfg!(feature = "js") { "; node -p 'new Date(1720000000e3).getHours()'" } else { "" }
+    );
+    for (zone, hour) in
+        [("Pacific/Honolulu", 23), (":/usr/share/zoneinfo/Asia/Tokyo", 18), ("ABC-2", 11), ("", 9)]
+    {
+        let (_, printed, errors) =
+            streams(&skillcell().env("TZ", zone).args(["exec", &line]).output().unwrap());
+        let hours: Vec<u32> = printed.lines().map(|line| line.parse().unwrap()).collect();
+        assert_eq!(hours, vec![hour; 2 + usize::from(cfg!(feature = "js"))], "{zone}: {errors}");
+    }
+}
+
+#[test]
+fn sqlite_can_sort_in_a_temporary_file() {
+    let source = "import sqlite3\nbase = sqlite3.connect(':memory:')\n\
+        base.executescript('pragma cache_size = 10; create temp table t(a)')\n\
+        base.executemany('insert into t values (?)', ((str(n % 997) * 30,) for n in range(60_000)))\n\
+        print(base.execute('select count(*) from (select a from t group by a)').fetchone())";
+    assert_eq!(super::prints(source), "(997,)\n");
+}
+
+#[cfg(feature = "js")]
+#[test]
+fn a_missing_sibling_module_is_one_denial() {
+    let folder = Folder::new();
+    let sibling = folder.write("other/lib.mjs", "");
+    let script = super::script(&folder, &[("main.mjs", "import '../other/lib.mjs'")]);
+    let denied = crate::support::block_on(script.run()).unwrap().denied;
+    assert_eq!(denied.iter().map(|denial| &denial.target).collect::<Vec<_>>(), [sibling.to_str().unwrap()]);
+}

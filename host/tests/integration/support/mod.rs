@@ -20,13 +20,21 @@ pub(crate) fn workspaces_dir() -> PathBuf {
     given("SKILLCELL_WORKSPACES_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("workspaces"))
 }
 
+/// The tests' skills lie in temporary folders, so their homes must not collect among the user's.
+fn state_dir() -> PathBuf {
+    workspaces_dir().with_file_name("state")
+}
+
 /// Variables move these paths, so that a user who cannot see the build can run a copy of the tests.
 pub(crate) fn given(variable: &str, default: PathBuf) -> PathBuf {
     std::env::var_os(variable).map_or(default, Into::into)
 }
 
 pub(crate) fn runtime_builder() -> skillcell::RuntimeBuilder {
-    Runtime::builder().cache_dir(cache_dir()).workspaces_dir(workspaces_dir())
+    Runtime::builder()
+        .cache_dir(cache_dir())
+        .workspaces_dir(workspaces_dir())
+        .homes_dir(state_dir().join("skillcell/homes"))
 }
 
 pub(crate) fn runtime() -> Runtime {
@@ -42,6 +50,7 @@ pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
 pub(crate) fn skillcell() -> Command {
     let mut command = Command::new(given("SKILLCELL", env!("CARGO_BIN_EXE_skillcell").into()));
     command.env("SKILLCELL_CACHE_DIR", cache_dir()).env("SKILLCELL_WORKSPACES_DIR", workspaces_dir());
+    command.env("XDG_STATE_HOME", state_dir());
     command
 }
 

@@ -84,7 +84,7 @@ pub(super) async fn awk(call: &mut Call<'_>) -> Outcome {
     let options = call.options("+F|field-separator: v|assign: f|file:")?;
     let (mut source, mut operands) = (String::new(), options.operands.as_slice());
     for name in options.values("f") {
-        source += &(decode(&call.read(name).await?) + "\n");
+        source += &(call.read_code(name).await? + "\n");
     }
     let program = parser::parse(if options.has("f") {
         &source

@@ -122,7 +122,7 @@ pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
     }
     let mut source = if options.operands.is_empty() { ".".into() } else { options.operands.remove(0) };
     if options.has("f") {
-        source = crate::text::decode(&call.read(&source).await?);
+        source = call.read_code(&source).await?;
     }
     let positional = match options.last_of(&["args", "jsonargs"]) {
         Some(kind) => options

@@ -45,7 +45,7 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
     for (key, value) in &options.given {
         match *key {
             "e" => pieces.push(value.clone()),
-            "f" => pieces.push(decode(&call.read(value).await?)),
+            "f" => pieces.push(call.read_code(value).await?),
             _ => {}
         }
     }

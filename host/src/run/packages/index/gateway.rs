@@ -4,7 +4,7 @@
 
 use super::{Indexes, path, read_settings, unreadable, variable};
 use crate::error::{Error, Result};
-use crate::sandbox::{Relay, choose_tls_provider};
+use crate::sandbox::Relay;
 use crate::text::root_cause;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{CONTENT_TYPE, LOCATION};
@@ -117,7 +117,7 @@ impl Gateway {
         if let Some(client) = slot {
             return Ok(client.clone());
         }
-        choose_tls_provider();
+        crate::tls::choose_provider();
         let mut builder = Client::builder()
             // pip follows them, so that every hop comes through here.
             .redirect(reqwest::redirect::Policy::none())
@@ -135,7 +135,7 @@ impl Gateway {
                 builder.identity(Identity::from_pem(&read(file)?).map_err(|error| unreadable(file, error))?);
         }
         let unusable = |error| {
-            Error::Packages(format!(
+            Error::packages(format!(
                 "pip's proxy or certificate settings are unusable: {}",
                 root_cause(&error)
             ))

@@ -101,7 +101,7 @@ fn location(text: &str, base: Option<&Path>) -> Result<Url> {
     // The text is not repeated: it may hold a password.
     url.ok_or_else(|| {
         let rule = "is neither an http(s) URL nor an absolute path; correct it";
-        Error::Packages(format!("an index or find-links location in pip's or uv's settings {rule}"))
+        Error::packages(format!("an index or find-links location in pip's or uv's settings {rule}"))
     })
 }
 
@@ -136,7 +136,7 @@ fn read_settings(file: &Path) -> Result<Option<String>> {
 }
 
 fn unreadable(file: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::Packages(format!(
+    Error::packages(format!(
         "cannot read the package settings in {}: {cause}; correct that file",
         file.display()
     ))

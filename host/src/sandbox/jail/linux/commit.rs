@@ -1,12 +1,14 @@
 //! Carries what a jailed program wrote over to the real folders, as if a script had written it.
 //!
 //! An overlay shows a move as a deletion and a creation. So unless every change can be kept, only
-//! new files are, and nothing that the user had is replaced or removed.
+//! new files are, and nothing that the user had is replaced or removed. Every file is written in full
+//! under a temporary name before any takes an old one's place, and deletions come last, so that a
+//! full disk or a kill loses nothing either.
 
-use super::layout::{Layer, Layout};
-use crate::sandbox::files::{ENTRY_COST, Failure, Result, Stat};
+use super::layout::{JailLayout, Layer};
+use crate::sandbox::files::{ENTRY_COST, Failure, Result, Staged, Stat};
 use crate::sandbox::stdio::CHUNK;
-use crate::sandbox::{Files, Kind, Stop, WriteOptions};
+use crate::sandbox::{Files, Kind, Reservation, Stop};
 use cap_fs_ext::SystemTimeSpec;
 use cap_std::fs::{Dir, FileTypeExt, Permissions, PermissionsExt};
 use std::io::{self, Read};
@@ -24,21 +26,22 @@ pub(super) struct Dropped {
 }
 
 /// Nothing in the jail may be alive. `started` is when it was made.
-pub(super) fn commit(files: &Arc<Files>, layout: &Layout, tmpfs: &Dir, started: SystemTime) -> Dropped {
-    let mut changes = Changes {
+pub(super) fn commit(files: &Arc<Files>, layout: &JailLayout, tmpfs: &Dir, started: SystemTime) -> Dropped {
+    let mut commit = Commit {
         files,
         layout,
         tmpfs,
         started,
         removals: Vec::new(),
         additions: Vec::new(),
+        held: Reservation::new(files.budget()),
         dropped: Dropped::default(),
     };
     for (at, layer) in layout.layers().filter(|(_, layer)| layer.is_committed) {
-        changes.scan(layer, at);
+        commit.scan(layer, at);
     }
-    changes.apply();
-    changes.dropped
+    commit.apply();
+    commit.dropped
 }
 
 /// A file or folder that is new, or differs from the real one.
@@ -51,18 +54,25 @@ struct Addition {
     has_new_bytes: bool,
 }
 
-struct Changes<'a> {
+impl Addition {
+    fn changes_kind(&self) -> bool {
+        self.old.as_ref().is_some_and(|old| old.kind != self.new.kind)
+    }
+}
+
+struct Commit<'a> {
     files: &'a Arc<Files>,
-    layout: &'a Layout,
+    layout: &'a JailLayout,
     tmpfs: &'a Dir,
     started: SystemTime,
     /// Children come after their folder.
     removals: Vec<(PathBuf, Kind)>,
     additions: Vec<Addition>,
+    held: Reservation,
     dropped: Dropped,
 }
 
-impl Changes<'_> {
+impl Commit<'_> {
     fn attempt(&mut self, path: &Path, step: impl FnOnce(&mut Self) -> Result<()>) {
         match step(self) {
             Err(Failure::Stop(stop)) => self.dropped.limit = Some(stop),
@@ -77,13 +87,7 @@ impl Changes<'_> {
 
     /// Lists and checks a layer's changes, without making any.
     fn scan(&mut self, layer: &Layer, at: &Path) {
-        let upper = layer.folder("upper");
-        for file in &layer.copied {
-            if !self.tmpfs.exists(upper.join(file.file_name().unwrap_or_default())) {
-                self.attempt(file, |this| this.plan_removal(file));
-            }
-        }
-        let mut folders = vec![(upper, at.to_owned())];
+        let mut folders = vec![(layer.folder("upper"), at.to_owned())];
         while let Some((source, path)) = folders.pop() {
             self.attempt(&path, |this| {
                 this.tmpfs.set_permissions(&source, Permissions::from_mode(0o700))?;
@@ -104,6 +108,7 @@ impl Changes<'_> {
                 for entry in folder.entries()? {
                     let name = entry?.file_name();
                     let entry = (source.join(&name), path.join(&name));
+                    this.held.grow(2 * (entry.0.capacity() + entry.1.capacity()) + size_of::<Addition>())?;
                     this.attempt(&path.join(name), |this| {
                         let is_folder = this.plan(&entry.0, &entry.1, layer.is_scratch)?;
                         folders.extend(is_folder.then_some(entry));
@@ -117,8 +122,8 @@ impl Changes<'_> {
 
     /// Returns whether it is a folder to look into.
     fn plan(&mut self, source: &Path, path: &Path, is_scratch: bool) -> Result<bool> {
-        // We made it, to mount something on.
-        if self.layout.0.contains_key(path) {
+        // Something was mounted there, so what lay under it has not changed.
+        if self.layout.items.contains_key(path) {
             return Ok(false);
         }
         let metadata = self.tmpfs.symlink_metadata(source)?;
@@ -161,6 +166,7 @@ impl Changes<'_> {
                 }
                 _ => self.check_unchanged(&old)?,
             }
+            self.held.grow(path.capacity() + 64)?;
             self.removals.push((path, old.kind));
         }
         Ok(())
@@ -176,55 +182,76 @@ impl Changes<'_> {
     fn apply(&mut self) {
         let mut additions = std::mem::take(&mut self.additions);
         let cost = |file: &Addition| if file.has_new_bytes { file.new.size } else { 0 } + if file.old.is_none() { ENTRY_COST } else { 0 };
-        if additions.iter().map(cost).fold(0, u64::saturating_add) > self.files.disk_left() {
+        if additions.iter().map(cost).fold(0, u64::saturating_add) > self.files.budget().disk_left() {
             self.dropped.limit = Some(Stop::DiskLimit);
         }
         // Folders first; then small files, so that one that is too large does not keep them out.
         additions.sort_by_key(|file| (file.new.kind != Kind::Folder).then_some(file.new.size));
-        // What is below a replaced file has to wait for that.
-        let replaced: Vec<_> = additions
-            .iter()
-            .filter(|file| file.old.is_some() && file.new.kind == Kind::Folder)
-            .map(|file| file.path.clone())
-            .collect();
-        let is_new = |file: &Addition| {
-            file.old.is_none() && !replaced.iter().any(|folder| file.path.starts_with(folder))
-        };
-        let (new, replacing): (Vec<_>, Vec<_>) = additions.into_iter().partition(is_new);
-        new.iter().for_each(|file| self.attempt(&file.path, |this| this.add(file)));
+        // What is below a file that becomes a folder has to wait until that file has gone.
+        let retyped: Vec<_> =
+            additions.iter().filter(|file| file.changes_kind()).map(|file| file.path.clone()).collect();
+        let obstacle = |path: &Path| retyped.iter().find(|old| path.starts_with(old));
+        let (new, replacing): (Vec<_>, Vec<_>) =
+            additions.into_iter().partition(|file| file.old.is_none() && obstacle(&file.path).is_none());
+        for file in &new {
+            self.attempt(&file.path, |this| this.put_in_place(file, this.stage(file, &file.path)?));
+        }
 
-        if self.dropped.complaints.is_empty() && self.dropped.limit.is_none() {
-            for (path, kind) in std::mem::take(&mut self.removals).into_iter().rev() {
-                let remove = if kind == Kind::Folder { Files::remove_folder } else { Files::remove_file };
-                self.attempt(&path, |this| remove(this.files, &path));
-            }
-            replacing.iter().for_each(|file| self.attempt(&file.path, |this| this.add(file)));
-        } else if !(replacing.is_empty() && self.removals.is_empty()) {
-            self.dropped
-                .complaints
-                .push("not every change could be kept, so no existing file was replaced or removed".into());
+        let mut staged = Vec::new();
+        for file in &replacing {
+            let beside = obstacle(&file.path).unwrap_or(&file.path);
+            self.attempt_if_whole(&file.path, |this| {
+                this.stage(file, beside).map(|ready| staged.push((file, ready)))
+            });
+        }
+        if !self.is_whole() && !(replacing.is_empty() && self.removals.is_empty()) {
+            let complaint = "not every change could be kept, so no existing file was replaced or removed";
+            return self.dropped.complaints.push(complaint.into());
+        }
+        let removals = std::mem::take(&mut self.removals).into_iter().rev();
+        let (in_the_way, last): (Vec<_>, Vec<_>) = removals.partition(|(path, _)| obstacle(path).is_some());
+        self.remove(in_the_way);
+        for (file, ready) in staged {
+            self.attempt(&file.path, |this| this.put_in_place(file, ready));
+        }
+        self.remove(last);
+    }
+
+    fn is_whole(&self) -> bool {
+        self.dropped.complaints.is_empty() && self.dropped.limit.is_none()
+    }
+
+    fn attempt_if_whole(&mut self, path: &Path, step: impl FnOnce(&mut Self) -> Result<()>) {
+        if self.is_whole() {
+            self.attempt(path, step);
         }
     }
 
-    fn add(&self, Addition { path, source, new, old, has_new_bytes }: &Addition) -> Result<()> {
-        if new.kind == Kind::Folder {
-            return self.files.create_folder(path);
+    fn remove(&mut self, removals: Vec<(PathBuf, Kind)>) {
+        for (path, kind) in removals {
+            let remove = if kind == Kind::Folder { Files::remove_folder } else { Files::remove_file };
+            self.attempt_if_whole(&path, |this| remove(this.files, &path));
         }
-        let mut mode = old.as_ref().filter(|old| old.kind == Kind::File).map(|old| old.mode);
-        if *has_new_bytes {
-            if mode.is_some_and(|mode| mode & 0o200 == 0) {
-                self.files.set_mode(path, *mode.insert(0o600))?;
-            }
-            let file = self
-                .files
-                .open_to_write(path, WriteOptions { create: true, truncate: true, ..Default::default() })?;
-            self.for_each_chunk(source, |position, bytes| file.write_at(position, bytes))?;
-            file.set_times(
-                None,
-                Some(SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(new.modified))),
-            )?;
+    }
+
+    /// Writes a file's new bytes next to `beside`. `None` if it has none.
+    fn stage(&self, file: &Addition, beside: &Path) -> Result<Option<Staged>> {
+        let modified = SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(file.new.modified));
+        let staging = || {
+            self.files.stage(beside, Some(file.new.mode), |copy| {
+                self.for_each_chunk(&file.source, |position, bytes| copy.write_at(position, bytes))?;
+                copy.set_times(None, Some(modified))
+            })
+        };
+        file.has_new_bytes.then(staging).transpose()
+    }
+
+    fn put_in_place(&self, file: &Addition, staged: Option<Staged>) -> Result<()> {
+        match staged {
+            Some(staged) => staged.publish(&file.path),
+            None if file.new.kind == Kind::Folder => self.files.create_folder(&file.path),
+            None => self.files.set_mode(&file.path, file.new.mode),
         }
-        if mode == Some(new.mode) { Ok(()) } else { self.files.set_mode(path, new.mode) }
     }
 
     fn has_same_bytes(&self, source: &Path, path: &Path) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! What namespaces leave open: Landlock limits writing and sockets, and seccomp the system calls.
 
-use super::layout::{DEVICES, Layout};
+use super::layout::{DEVICES, JailLayout};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
@@ -70,10 +70,12 @@ impl Rules {
     }
 
     /// Opens the layers and devices, which must be mounted by now, for writing.
-    pub(super) fn allow_writing(mut self, layout: &Layout, tmpfs: &Dir) -> Result<()> {
-        let all = AccessFs::from_write(ABI::V9) & !(AccessFs::MakeBlock | AccessFs::MakeChar);
-        let kept =
-            all & !(AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock | AccessFs::ResolveUnix);
+    pub(super) fn allow_writing(mut self, layout: &JailLayout, tmpfs: &Dir) -> Result<()> {
+        // A rule also covers what is mounted below its folder, and grants lie below `/tmp` and the home.
+        // So none opens sockets: those that a jailed program makes itself need no rule.
+        let all = AccessFs::from_write(ABI::V9)
+            & !(AccessFs::MakeBlock | AccessFs::MakeChar | AccessFs::ResolveUnix);
+        let kept = all & !(AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock);
         let layers = layout.layers().map(|(at, layer)| (at, if layer.is_scratch { all } else { kept }));
         for (at, access) in
             layers.chain(DEVICES.map(|path| (Path::new(path), AccessFs::WriteFile | AccessFs::Truncate)))

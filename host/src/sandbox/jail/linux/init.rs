@@ -3,7 +3,7 @@
 //! When it dies the kernel kills everything else in the jail, daemons included. It is a copy of a
 //! threaded process, so all of this file makes system calls and nothing more.
 
-use super::plan::{Mount, Plan};
+use super::plan::{MountCall, Plan};
 use libc::{c_int, c_long};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use rustix::process::{Rlimit, getrlimit, setrlimit};
@@ -153,7 +153,7 @@ unsafe fn become_the_program(plan: &Plan) -> ! {
     }
 }
 
-unsafe fn mount(index: i32, step: &Mount) {
+unsafe fn mount(index: i32, step: &MountCall) {
     // SAFETY: as in `init`.
     unsafe {
         let options = step.options.as_ptr().cast();

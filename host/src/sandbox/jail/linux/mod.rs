@@ -2,6 +2,7 @@
 
 mod commit;
 mod confine;
+mod guards;
 mod init;
 mod layout;
 mod pipes;
@@ -11,12 +12,12 @@ mod proxy;
 mod watchdog;
 
 use super::HostProgram;
-use crate::sandbox::{BIN, Command, Output, Session, Stop};
+use crate::sandbox::{BIN, Command, Files, Holder, Output, Sandbox, Stop};
 use cap_std::fs::Dir;
 use init::{PROXY_PORT, message};
-use layout::Layout;
+use layout::JailLayout;
 use pipes::Pipes;
-use plan::{Plan, Request};
+use plan::{Launch, Plan};
 use process::Init;
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
@@ -28,9 +29,9 @@ use tokio::net::TcpListener;
 
 /// Dropping it, as a deadline does, still keeps what the program wrote.
 struct Jail<'a> {
-    session: &'a Session,
+    files: &'a Arc<Files>,
     started: SystemTime,
-    layout: Layout,
+    layout: JailLayout,
     mount_targets: Vec<String>,
     /// `None` once nothing in the jail is alive.
     init: Option<Init>,
@@ -42,18 +43,18 @@ struct Jail<'a> {
 }
 
 pub(in crate::sandbox) async fn run(
-    session: &Arc<Session>,
+    sandbox: &Arc<Sandbox>,
     program: &HostProgram,
     command: Command,
 ) -> Result<i32, Stop> {
     let mut jail =
-        Jail::start(session, program, &command).map_err(|error| Stop::NoJail(error.to_string()))?;
+        Jail::start(sandbox, program, &command).map_err(|error| Stop::NoJail(error.to_string()))?;
     let Some(init) = &jail.init else { unreachable!("it has just started") };
     let ended = tokio::select! {
         ended = init.ended() => ended,
         stop = jail.pipes.pump() => return Err(stop),
-        stop = watchdog::watch(&jail.proc, &jail.tmpfs, &session.budget) => return Err(stop),
-        never = proxy::serve(&jail.listener, &session.network) => match never {},
+        stop = watchdog::watch(&jail.proc, &jail.tmpfs, sandbox.budget()) => return Err(stop),
+        never = proxy::serve(&jail.listener, &sandbox.grants(command.holder).network) => match never {},
     };
     let ended = ended
         .map_err(|error| error.to_string())
@@ -61,7 +62,7 @@ pub(in crate::sandbox) async fn run(
     let status = ExitStatus::from_raw(ended.map_err(Stop::NoJail)?.number);
 
     // Taking the namespaces down is slow, and nobody need wait for it.
-    *session.spent.lock().unwrap() = Some(Box::new(jail.init.take()));
+    *sandbox.spent.lock().unwrap() = Some(Box::new(jail.init.take()));
     let was_all_kept = jail.collect()?;
     watchdog::check_space(&jail.tmpfs)?;
     match (status.code(), status.signal()) {
@@ -76,25 +77,42 @@ pub(in crate::sandbox) async fn run(
 
 impl<'a> Jail<'a> {
     fn start(
-        session: &'a Session,
+        sandbox: &'a Sandbox,
         program: &HostProgram,
         command: &Command,
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let started = SystemTime::now();
-        let env = environment(session, command);
-        let layout = Layout::new(session, env.get("HOME").map_or("/", String::as_str), command.depth > 0);
+        let (grants, mut env) = (sandbox.grants(command.holder), environment(command));
+        let (files, packages) = (&grants.files, command.supplies.native_packages.as_deref());
+        let home = env.get("HOME").map_or("/", String::as_str);
+        // An interpreter that was found for this one script is not in the toolbox.
+        let is_script = sandbox.skill.folders.iter().any(|skill| program.path.starts_with(skill));
+        let programs: Vec<_> =
+            grants.toolbox.programs.iter().chain((!is_script).then_some(program)).cloned().collect();
+        let mut layout = JailLayout::new(files, &programs, packages, home);
+        let mut program = program;
+        let bash = HostProgram::of_the_system("bash")
+            .filter(|_| command.holder == Holder::Skill && program.name == "sh");
+        let mut argv = command.argv.clone();
+        if command.holder == Holder::Skill {
+            guards::install(&mut layout, &mut env, files, &sandbox.skill.folders);
+        }
+        // Under the name `sh` it would skip its guard.
+        if let Some(bash) = &bash {
+            (program, argv[0]) = (bash, bash.name.clone());
+        }
         let rules = confine::Rules::new()?;
-        let plan = Plan::new(Request {
+        let plan = Plan::new(Launch {
             layout: &layout,
             program,
-            argv: &command.argv,
+            argv: &argv,
             env: env.iter().map(|(name, value)| format!("{name}={value}")).collect(),
             cwd: &command.cwd,
-            disk: session.files.disk_left(),
-            memory: session.budget.limits.memory,
+            disk: files.budget().disk_left(),
+            memory: files.budget().limits.memory,
             filter: rules.system_call_filter()?,
         })?;
-        let name = |mount: &plan::Mount| {
+        let name = |mount: &plan::MountCall| {
             let (source, target) = (mount.source.to_string_lossy(), mount.target.to_string_lossy());
             target.strip_prefix("/new").or(source.strip_prefix("/old")).unwrap_or(&target).to_owned()
         };
@@ -115,7 +133,7 @@ impl<'a> Jail<'a> {
         init.go_on()?;
         let stderr = command.stdio.stderr.clone();
         Ok(Self {
-            session,
+            files,
             started,
             layout,
             mount_targets,
@@ -130,9 +148,9 @@ impl<'a> Jail<'a> {
 
     /// Takes in the output and the files, and returns whether every change was kept.
     fn collect(&mut self) -> Result<bool, Stop> {
-        let _paused = self.session.budget.pause();
+        let _paused = self.files.budget().pause();
         let drained = self.pipes.finish();
-        let dropped = commit::commit(&self.session.files, &self.layout, &self.tmpfs, self.started);
+        let dropped = commit::commit(self.files, &self.layout, &self.tmpfs, self.started);
         for complaint in &dropped.complaints {
             self.stderr.put(format!("skillcell: {complaint}\n").as_bytes())?;
         }
@@ -148,7 +166,7 @@ impl Drop for Jail<'_> {
     }
 }
 
-fn environment(session: &Session, command: &Command) -> BTreeMap<String, String> {
+fn environment(command: &Command) -> BTreeMap<String, String> {
     let mut env: BTreeMap<_, _> = command.env.iter().cloned().collect();
     let path = env.remove("PATH").unwrap_or(BIN.into());
     let mut set = |name: &str, value: &str| env.insert(name.into(), value.into());
@@ -160,7 +178,9 @@ fn environment(session: &Session, command: &Command) -> BTreeMap<String, String>
     // So that a limit loses no output, and a writable folder gains no `__pycache__`.
     set("PYTHONUNBUFFERED", "1");
     set("PYTHONDONTWRITEBYTECODE", "1");
-    let packages = session.toolbox.packages.as_ref().map(|_| layout::PACKAGES);
+    // The home is written by other programs too, and Python would run what they left there.
+    set("PYTHONNOUSERSITE", "1");
+    let packages = command.supplies.native_packages.as_ref().map(|_| layout::PACKAGES);
     let search = [env.get("PYTHONPATH").map(String::as_str), packages]
         .into_iter()
         .flatten()

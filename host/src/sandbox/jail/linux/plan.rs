@@ -1,7 +1,7 @@
 //! Everything that the jail's first process will need, prepared beforehand: it is a copy of a
 //! threaded process, and so must not allocate.
 
-use super::layout::{Item, Layout, USER_ID};
+use super::layout::{Item, JailLayout, USER_ID};
 use crate::sandbox::jail::HostProgram;
 use libc::{MS_BIND, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, c_char, c_ulong};
 use std::ffi::{CStr, CString, NulError, OsStr};
@@ -12,7 +12,7 @@ const HIDDEN_IN_PROC: [&str; 8] =
     ["kallsyms", "keys", "kpagecgroup", "kpagecount", "kpageflags", "slabinfo", "timer_list", "vmallocinfo"];
 
 /// One `mount` call. While they are made, the host's root is `/old` and the jail's is `/new`.
-pub(super) struct Mount {
+pub(super) struct MountCall {
     pub source: CString,
     pub target: CString,
     pub kind: &'static CStr,
@@ -32,7 +32,7 @@ pub(super) struct Plan {
     pub user_map: CString,
     pub group_map: CString,
     pub tmpfs_options: CString,
-    pub mounts: Vec<Mount>,
+    pub mounts: Vec<MountCall>,
     pub limits: Vec<(rustix::process::Resource, u64)>,
     pub filter: Vec<seccompiler::sock_filter>,
     pub cwd: CString,
@@ -41,8 +41,8 @@ pub(super) struct Plan {
     pub env: Strings,
 }
 
-pub(super) struct Request<'a> {
-    pub layout: &'a Layout,
+pub(super) struct Launch<'a> {
+    pub layout: &'a JailLayout,
     pub program: &'a HostProgram,
     pub argv: &'a [String],
     pub env: Vec<String>,
@@ -53,36 +53,35 @@ pub(super) struct Request<'a> {
 }
 
 impl Plan {
-    pub(super) fn new(request: Request) -> Result<Self, NulError> {
+    pub(super) fn new(launch: Launch) -> Result<Self, NulError> {
         use rustix::process::{Resource, getegid, geteuid};
         // The jail's own files take a little of the tmpfs too.
-        let (bytes, files) =
-            (request.disk.min(1 << 50) + (64 << 10), (request.disk / 4096).min(1 << 24) + 256);
+        let (bytes, files) = (launch.disk.min(1 << 50) + (64 << 10), (launch.disk / 4096).min(1 << 24) + 256);
         Ok(Self {
             user_map: text(format!("{USER_ID} {} 1", geteuid().as_raw()))?,
             group_map: text(format!("{USER_ID} {} 1", getegid().as_raw()))?,
             tmpfs_options: text(format!("size={bytes},nr_inodes={files},mode=755"))?,
-            mounts: mounts(request.layout)?,
+            mounts: mounts(launch.layout)?,
             limits: vec![
                 (Resource::Core, 0),
                 (Resource::Fsize, bytes),
                 (Resource::Nofile, 1024),
                 (Resource::Nproc, super::watchdog::MAX_TASKS + 8),
                 // Only a backstop between the watchdog's looks: programs reserve more than they use.
-                (Resource::Data, request.memory.saturating_mul(4).saturating_add(2 << 30)),
+                (Resource::Data, launch.memory.saturating_mul(4).saturating_add(2 << 30)),
             ],
-            filter: request.filter,
-            cwd: text(request.cwd)?,
-            program: text(&request.program.path)?,
-            argv: strings(request.argv)?,
-            env: strings(&request.env)?,
+            filter: launch.filter,
+            cwd: text(launch.cwd)?,
+            program: text(&launch.program.path)?,
+            argv: strings(launch.argv)?,
+            env: strings(&launch.env)?,
         })
     }
 }
 
-fn mounts(layout: &Layout) -> Result<Vec<Mount>, NulError> {
+fn mounts(layout: &JailLayout) -> Result<Vec<MountCall>, NulError> {
     let under = |root: &str, path: &Path| text(Path::new(root).join(path.strip_prefix("/").unwrap_or(path)));
-    let bind = |source, target| Mount {
+    let bind = |source, target| MountCall {
         source,
         target,
         kind: c"",
@@ -92,42 +91,48 @@ fn mounts(layout: &Layout) -> Result<Vec<Mount>, NulError> {
         is_optional: false,
     };
     let mut mounts = vec![bind(c"/new".into(), c"/new".into())];
-    for (at, item) in &layout.0 {
+    for (at, item) in &layout.items {
         let target = under("/new", at)?;
         match item {
             Item::ReadOnly(source) => {
-                mounts.push(Mount { then_read_only: true, ..bind(under("/old", source)?, target) })
+                mounts.push(MountCall { then_read_only: true, ..bind(under("/old", source)?, target) })
             }
-            Item::Device => mounts.push(Mount { then_read_only: true, ..bind(under("/old", at)?, target) }),
-            Item::Writable(layer) if layer.is_overlay => {
+            Item::Device => {
+                mounts.push(MountCall { then_read_only: true, ..bind(under("/old", at)?, target) })
+            }
+            Item::Writable(layer) => {
                 // Binding it first keeps the grant's name out of the option string.
-                mounts.push(Mount {
-                    flags: MS_BIND,
-                    ..bind(under("/old", at)?, under("/", &layer.folder("lower"))?)
-                });
-                let [lower, upper, work] =
-                    ["lower", "upper", "work"].map(|part| layer.folder(part).display().to_string());
-                let options = text(format!("lowerdir=/{lower},upperdir=/{upper},workdir=/{work},userxattr"))?;
-                mounts.push(Mount {
+                if let Some(real) = &layer.lower {
+                    mounts.push(MountCall {
+                        flags: MS_BIND,
+                        ..bind(under("/old", real)?, under("/", &layer.folder("lower"))?)
+                    });
+                }
+                let [points, lower, upper, work] =
+                    ["points", "lower", "upper", "work"].map(|part| layer.folder(part).display().to_string());
+                let points = if layer.shows_host { String::new() } else { format!("/{points}:") };
+                mounts.push(MountCall {
                     kind: c"overlay",
-                    flags: MS_NOSUID | MS_NODEV,
-                    options,
+                    flags: MS_NOSUID | MS_NODEV | if layout.may_execute_written { 0 } else { MS_NOEXEC },
+                    options: text(format!(
+                        "lowerdir={points}/{lower},upperdir=/{upper},workdir=/{work},userxattr"
+                    ))?,
                     ..bind(c"overlay".into(), target)
                 });
             }
-            Item::Writable(layer) => mounts.push(bind(under("/", &layer.folder("upper"))?, target)),
+            Item::Cover => mounts.push(MountCall { then_read_only: true, ..bind(c"/empty".into(), target) }),
             Item::Link(_) | Item::Text(_) => {}
         }
     }
     let flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
-    mounts.push(Mount {
+    mounts.push(MountCall {
         kind: c"proc",
         flags,
         options: c"hidepid=ptraceable".into(),
         ..bind(c"proc".into(), c"/new/proc".into())
     });
     for name in HIDDEN_IN_PROC {
-        mounts.push(Mount {
+        mounts.push(MountCall {
             is_optional: true,
             ..bind(c"/new/dev/null".into(), text(format!("/new/proc/{name}"))?)
         });

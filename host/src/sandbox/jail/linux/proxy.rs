@@ -2,9 +2,10 @@
 
 use crate::sandbox::Network;
 use crate::sandbox::bindings::http::{HttpError, Request};
+use crate::sandbox::net::exchange::failed;
 use futures::StreamExt;
 use std::convert::Infallible;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 const MAX_CONNECTIONS: usize = 32;
@@ -36,15 +37,29 @@ async fn answer(client: TcpStream, network: &Network) {
 
 /// Fails only while the client can still be told why.
 async fn forward(client: &mut BufReader<TcpStream>, network: &Network) -> Result<(), HttpError> {
-    let request = read_request(client).await.map_err(|error| HttpError::Failed(error.to_string()))?;
+    let (mut request, length) = read_head(client).await.map_err(failed)?;
+    let mut held = network.reserve_for(&request).map_err(failed)?;
     if request.method == "CONNECT" {
         let mut server = network.tunnel(&request.url).await?;
         if client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.is_ok() {
-            drop(tokio::io::copy_bidirectional(client, &mut server).await);
+            let ((from_client, to_client), (from_server, to_server)) =
+                (tokio::io::split(&mut *client), server.split());
+            let carried = tokio::try_join!(
+                carry(from_client, to_server, network),
+                carry(from_server, to_client, network)
+            );
+            if carried.is_err() {
+                drop(client.get_ref().set_zero_linger());
+            }
         }
         return Ok(());
     }
-    let mut reply = network.send(request).await?;
+    // Nothing is buffered for a host that would be refused, nor past the run's memory limit.
+    network.check_granted(&request.url)?;
+    held.grow(length).map_err(failed)?;
+    request.body = vec![0; length];
+    client.read_exact(&mut request.body).await.map_err(failed)?;
+    let mut reply = network.send(request, held).await?;
     let mut piece =
         format!("HTTP/1.1 {} {}\r\nConnection: close\r\n", reply.status, reply.reason).into_bytes();
     for (name, value) in reply.headers.iter().filter(|(name, _)| name != "connection") {
@@ -61,9 +76,24 @@ async fn forward(client: &mut BufReader<TcpStream>, network: &Network) -> Result
     Ok(())
 }
 
-async fn read_request(
+/// One direction of a tunnel, counted against the run's limit on bytes.
+async fn carry(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    network: &Network,
+) -> Result<(), HttpError> {
+    let mut buffer = vec![0; 64 << 10];
+    while let length @ 1.. = from.read(&mut buffer).await.map_err(failed)? {
+        network.count_bytes(length)?;
+        to.write_all(&buffer[..length]).await.map_err(failed)?;
+    }
+    to.shutdown().await.map_err(failed)
+}
+
+/// A request without its body, and the length of that.
+async fn read_head(
     client: &mut BufReader<TcpStream>,
-) -> Result<Request, Box<dyn std::error::Error + Send + Sync>> {
+) -> Result<(Request, usize), Box<dyn std::error::Error + Send + Sync>> {
     let (mut head, mut limited) = (Vec::new(), (&mut *client).take(MAX_HEAD));
     while !head.ends_with(b"\r\n\r\n") && limited.read_until(b'\n', &mut head).await? > 0 {}
     let mut fields = [httparse::EMPTY_HEADER; 100];
@@ -82,8 +112,9 @@ async fn read_request(
         )
         .into());
     }
-    let mut body = vec![0; length as usize];
-    client.read_exact(&mut body).await?;
     let headers = parsed.headers.iter().map(|field| (field.name.into(), field.value.into())).collect();
-    Ok(Request { method: method.into(), url: url.into(), headers, body, timeout_ms: None })
+    Ok((
+        Request { method: method.into(), url: url.into(), headers, body: Vec::new(), timeout_ms: None },
+        length as usize,
+    ))
 }

@@ -5,6 +5,7 @@
 
 use crate::sandbox::{Budget, Stop};
 use cap_std::fs::Dir;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Processes and threads.
@@ -12,7 +13,7 @@ pub(super) const MAX_TASKS: u64 = 256;
 const INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns when a limit is passed.
-pub(super) async fn watch(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Stop {
+pub(super) async fn watch(proc: &Dir, tmpfs: &Dir, budget: &Arc<Budget>) -> Stop {
     loop {
         tokio::time::sleep(INTERVAL).await;
         if let Err(stop) = look(proc, tmpfs, budget) {
@@ -21,11 +22,14 @@ pub(super) async fn watch(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Stop {
     }
 }
 
-fn look(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Result<(), Stop> {
+fn look(proc: &Dir, tmpfs: &Dir, budget: &Arc<Budget>) -> Result<(), Stop> {
     let (mut tasks, mut memory) = (0, 0);
     let names = proc.entries().into_iter().flatten().flatten().map(|entry| entry.file_name());
     // Process 1 is ours.
     for id in names.filter_map(|name| name.to_str()?.parse::<u32>().ok()).filter(|&id| id > 1) {
+        if id == 2 && is_still_starting(proc) {
+            continue;
+        }
         let status = proc.read(format!("{id}/status")).unwrap_or_default();
         let status = String::from_utf8_lossy(&status);
         let field = |name| {
@@ -39,9 +43,19 @@ fn look(proc: &Dir, tmpfs: &Dir, budget: &Budget) -> Result<(), Stop> {
             return Err(Stop::Crash(format!("it had more than {MAX_TASKS} processes and threads at once")));
         }
     }
-    budget.take_memory(memory)?;
-    budget.release_memory(memory);
+    drop(budget.reserve(memory as usize)?);
     check_space(tmpfs)
+}
+
+/// Until process 2 has become the program, it is a copy of the host and shows all the host's memory.
+fn is_still_starting(proc: &Dir) -> bool {
+    let stat = proc.read("2/stat").unwrap_or_default();
+    // The flags are the seventh field after the name, which may itself hold brackets.
+    let flags = String::from_utf8_lossy(&stat)
+        .rsplit(')')
+        .next()
+        .and_then(|rest| rest.split_whitespace().nth(6)?.parse::<i32>().ok());
+    flags.is_some_and(|flags| flags & libc::PF_FORKNOEXEC != 0)
 }
 
 pub(super) fn check_space(tmpfs: &Dir) -> Result<(), Stop> {

@@ -1,4 +1,18 @@
 //! Why the host could not do what it was asked.
+//!
+//! Every layer returns these, so they are plain data and use nothing from any layer.
+
+#[cfg(feature = "agent")]
+mod agent;
+mod catalog;
+mod diagnostic;
+mod remedy;
+
+#[cfg(feature = "agent")]
+pub use agent::AgentError;
+pub use catalog::CatalogError;
+pub use diagnostic::{Diagnostic, Position, Rule, Severity};
+pub use remedy::{Audience, Problem, Remedy};
 
 use std::io;
 use std::path::Path;
@@ -12,7 +26,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A root, a skill or one of its files could not be found or read.
     #[error(transparent)]
-    Catalog(#[from] crate::catalog::CatalogError),
+    Catalog(#[from] CatalogError),
     /// The MCP server could not start, or its client broke the protocol.
     #[cfg(feature = "mcp")]
     #[error("{0}")]
@@ -20,16 +34,16 @@ pub enum Error {
     /// An agent could not give an answer.
     #[cfg(feature = "agent")]
     #[error(transparent)]
-    Agent(#[from] crate::agent::AgentError),
+    Agent(#[from] AgentError),
     /// A policy setting is malformed, or cannot be honoured.
     #[error("{0}")]
-    Policy(String),
+    Policy(Problem),
     /// No engine can run this script under this policy.
     #[error("{0}")]
-    Unsupported(String),
+    Unsupported(Problem),
     /// A script's Python packages could not be provided.
     #[error("{0}")]
-    Packages(String),
+    Packages(Problem),
     /// Every run slot is taken and the queue is full.
     #[error("too many scripts are running or waiting; try again when some have finished")]
     Busy,
@@ -47,6 +61,28 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message, with any setting that it names spelled as this audience would give it.
+    pub fn worded_for(&self, audience: Audience) -> String {
+        match self {
+            Self::Policy(problem) | Self::Unsupported(problem) | Self::Packages(problem) => {
+                problem.worded_for(audience)
+            }
+            other => other.to_string(),
+        }
+    }
+
+    pub(crate) fn policy(problem: impl Into<Problem>) -> Self {
+        Self::Policy(problem.into())
+    }
+
+    pub(crate) fn unsupported(problem: impl Into<Problem>) -> Self {
+        Self::Unsupported(problem.into())
+    }
+
+    pub(crate) fn packages(problem: impl Into<Problem>) -> Self {
+        Self::Packages(problem.into())
+    }
+
     pub(crate) fn engine(cause: impl std::fmt::Display) -> Self {
         Self::Engine(format!("{cause:#}"))
     }

@@ -1,9 +1,10 @@
 //! What lasts as long as the process: the engines, the cache and the run queue.
 
+use super::Queue;
+use super::scratch::ScratchRoot;
 use crate::cache::Cache;
 use crate::engines::{Engines, Language, Progress};
 use crate::error::{Error, Result};
-use crate::run::Queue;
 use crate::sandbox::Interpreters;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -22,6 +23,8 @@ struct Shared {
     interpreters: Arc<Interpreters>,
     queue: Queue,
     workspaces: PathBuf,
+    homes: PathBuf,
+    scratch: Arc<ScratchRoot>,
     skill_roots: Mutex<Arc<BTreeSet<PathBuf>>>,
 }
 
@@ -70,6 +73,15 @@ impl Runtime {
         &self.0.workspaces
     }
 
+    /// Where skills' homes are kept: see [`homes`](Self::homes).
+    pub fn homes_dir(&self) -> &Path {
+        &self.0.homes
+    }
+
+    pub(super) fn scratch_root(&self) -> &Arc<ScratchRoot> {
+        &self.0.scratch
+    }
+
     fn prepare_all(&self) -> Result<()> {
         self.engines().catalog()?;
         built_in().try_for_each(|language| self.0.interpreters.get(language).map(drop))
@@ -116,6 +128,7 @@ fn built_in() -> impl Iterator<Item = Language> {
 pub struct RuntimeBuilder {
     cache_dir: Option<PathBuf>,
     workspaces_dir: Option<PathBuf>,
+    homes_dir: Option<PathBuf>,
     max_running: usize,
     max_waiting: usize,
     progress: Progress,
@@ -124,11 +137,13 @@ pub struct RuntimeBuilder {
 impl Default for RuntimeBuilder {
     fn default() -> Self {
         let cache_dir = user_folder("XDG_CACHE_HOME", ".cache");
-        let workspaces_dir =
-            user_folder("XDG_STATE_HOME", ".local/state").map(|state| state.join("workspaces"));
+        let state = user_folder("XDG_STATE_HOME", ".local/state");
+        let [workspaces_dir, homes_dir] =
+            ["workspaces", "homes"].map(|name| Some(state.as_ref()?.join(name)));
         Self {
             cache_dir: from_env("SKILLCELL_CACHE_DIR").or(cache_dir),
             workspaces_dir: from_env("SKILLCELL_WORKSPACES_DIR").or(workspaces_dir),
+            homes_dir,
             max_running: 32,
             max_waiting: 256,
             progress: Arc::new(|notice| drop(writeln!(std::io::stderr(), "skillcell: {notice}"))),
@@ -148,6 +163,12 @@ impl RuntimeBuilder {
     /// `~/.local/state`.
     pub fn workspaces_dir(mut self, path: impl Into<PathBuf>) -> Self {
         self.workspaces_dir = Some(path.into());
+        self
+    }
+
+    /// Default: `skillcell/homes` in `$XDG_STATE_HOME` or `~/.local/state`.
+    pub fn homes_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.homes_dir = Some(path.into());
         self
     }
 
@@ -180,7 +201,11 @@ impl RuntimeBuilder {
         Ok(Runtime(Arc::new(Shared {
             interpreters: Arc::new(Interpreters::new(engines)),
             queue: Queue::new(self.max_running, self.max_waiting),
+            homes: crate::policy::real_path(
+                &self.homes_dir.unwrap_or_else(|| workspaces.with_added_extension("homes")),
+            ),
             workspaces: crate::policy::real_path(&workspaces),
+            scratch: ScratchRoot::new(),
             skill_roots: Mutex::default(),
         })))
     }

@@ -1,25 +1,24 @@
 //! One run: what its programs share, and how each of them is started.
 
 use super::bindings::Invocation;
-use super::bindings::process::SpawnError;
 use super::instance::{Guest, Instance};
 use super::interpreters::{Interpreter, Source};
 use super::{
-    Budget, Denials, Files, Interpreters, Network, PackageSet, Program, Stdio, Stop, Toolbox, jail,
+    Budget, Files, Grants, Holder, Interpreters, PackageSet, Program, SkillGrants, Stdio, Stop, jail,
     wasm_program,
 };
 use crate::engines::Language;
-use crate::error::{Error, Result};
-use crate::policy::Settings;
+use crate::error::{Error, Problem, Result};
 use futures::future::BoxFuture;
+use std::path::PathBuf;
 use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(super) const MAX_DEPTH: usize = 8;
-const MAX_CHILDREN: usize = 10_000;
 
+/// One start of a program.
 #[derive(Clone)]
 pub(crate) struct Command {
     pub argv: Vec<String>,
@@ -28,6 +27,39 @@ pub(crate) struct Command {
     pub stdio: Stdio,
     /// How many parents it has.
     pub depth: usize,
+    pub holder: Holder,
+    pub supplies: Arc<Supplies>,
+}
+
+/// What was prepared for one program's code. None of it is a grant.
+#[derive(Clone, Default)]
+pub(crate) struct Supplies {
+    /// The files that were inspected, with their bytecode.
+    pub sources: Vec<Arc<Source>>,
+    pub packages: PackageSet,
+    /// A folder of packages for the host's Python.
+    pub native_packages: Option<PathBuf>,
+}
+
+/// The code that a child is about to run.
+pub(crate) enum Wanted {
+    /// With the language that it is given to, unless that follows from the file.
+    File(PathBuf, Option<Language>),
+    /// Python that has no file. With `is_module`, it imports what `-m` is about to run.
+    Inline { text: Vec<u8>, cwd: PathBuf, is_module: bool },
+}
+
+/// Finds packages for the programs that a run starts, since only then is their code known.
+pub(crate) trait Supplier: Send + Sync {
+    /// Blocks.
+    fn supply(
+        &self,
+        wanted: Wanted,
+        files: &Arc<Files>,
+        holder: Holder,
+        is_native: bool,
+        inherited: &Supplies,
+    ) -> Result<Supplies>;
 }
 
 /// A module whose import ended a program.
@@ -37,57 +69,47 @@ pub(crate) enum MissingModule {
     Absent(String),
 }
 
-pub(crate) struct Session {
-    pub interpreters: Arc<Interpreters>,
-    pub settings: Settings,
-    pub budget: Arc<Budget>,
-    pub denials: Arc<Denials>,
-    pub files: Arc<Files>,
-    pub network: Network,
-    /// The files that were inspected before the run.
-    pub sources: Vec<Arc<Source>>,
-    pub packages: PackageSet,
-    pub toolbox: Toolbox,
-    pub missing_module: Mutex<Option<MissingModule>>,
-    pub children: AtomicUsize,
+/// One run. Its programs share a budget and a report, and each has one of its two sets of grants.
+pub(crate) struct Sandbox {
+    pub(super) interpreters: Arc<Interpreters>,
+    pub(super) common: Grants,
+    pub(super) skill: SkillGrants,
+    pub(super) supplier: Option<Arc<dyn Supplier>>,
+    pub(super) children: AtomicUsize,
+    pub(super) missing_module: Mutex<Option<MissingModule>>,
+    /// Why the last child that could not start was refused.
+    pub(super) refusal: Mutex<Option<Problem>>,
     /// What is slow to take down, kept until the caller has its report.
-    pub spent: Mutex<Option<Box<dyn Send>>>,
+    pub(super) spent: Mutex<Option<Box<dyn Send>>>,
 }
 
-/// Runs a future on this thread with an event loop of its own, so that the tasks and connections
-/// it starts end with it.
-pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::engine)?;
-    let output = runtime.block_on(future);
-    runtime.shutdown_background();
-    Ok(output)
-}
-
-impl Session {
-    /// With no inspected files, packages or host programs.
+impl Sandbox {
     pub(crate) fn new(
         interpreters: Arc<Interpreters>,
-        settings: Settings,
-        budget: Arc<Budget>,
-        denials: Arc<Denials>,
-        files: Arc<Files>,
-        network: Network,
-    ) -> Self {
-        Self {
-            interpreters,
-            settings,
-            budget,
-            denials,
-            files,
-            network,
-            sources: Vec::new(),
-            packages: PackageSet::default(),
-            toolbox: Toolbox::default(),
-            missing_module: Mutex::default(),
-            children: AtomicUsize::default(),
-            spent: Mutex::default(),
-        }
+        common: Grants,
+        skill: SkillGrants,
+        supplier: Option<Arc<dyn Supplier>>,
+    ) -> Arc<Self> {
+        let (children, missing_module, refusal, spent) = Default::default();
+        Arc::new(Self { interpreters, common, skill, supplier, children, missing_module, refusal, spent })
+    }
+
+    pub(crate) fn budget(&self) -> &Arc<Budget> {
+        self.common.files.budget()
+    }
+
+    /// The module whose absence last ended a program.
+    pub(crate) fn take_missing_module(&self) -> Option<MissingModule> {
+        self.missing_module.lock().unwrap().take()
+    }
+
+    pub(crate) fn take_refusal(&self) -> Option<Problem> {
+        self.refusal.lock().unwrap().take()
+    }
+
+    /// Takes down what was kept so as not to delay the report.
+    pub(crate) fn clear_away(&self) {
+        drop(self.spent.lock().unwrap().take());
     }
 
     /// Runs the top program until it ends or the deadline passes.
@@ -100,25 +122,14 @@ impl Session {
         let mut running = pin!(self.run(program, command, Duration::MAX));
         let flushing = std::future::poll_fn(|context| {
             let progress = running.as_mut().poll(context);
-            stdout.flush_now();
+            drop(stdout.flush_now());
             progress
         });
         tokio::select! {
             biased;
             ended = flushing => ended?.ok_or(Stop::Timeout),
-            () = self.budget.expired() => Err(Stop::Timeout),
+            () = self.budget().expired() => Err(Stop::Timeout),
         }
-    }
-
-    pub(super) fn admit_child(&self, mut command: Command) -> Result<(Program, Command), SpawnError> {
-        if command.depth > MAX_DEPTH {
-            return Err(SpawnError::Refused(format!("programs may be nested at most {MAX_DEPTH} deep")));
-        }
-        if self.children.fetch_add(1, Relaxed) >= MAX_CHILDREN {
-            return Err(SpawnError::Refused(format!("a run may start at most {MAX_CHILDREN} programs")));
-        }
-        let program = Program::select(self, &mut command.argv, &command.cwd)?;
-        Ok((program, command))
     }
 
     /// The exit code, or `None` if the program's own `timeout` ended it.
@@ -129,10 +140,10 @@ impl Session {
         timeout: Duration,
     ) -> BoxFuture<'_, Result<Option<i32>, Stop>> {
         Box::pin(async move {
-            self.budget.check_time()?;
+            self.budget().check_time()?;
             let ended = match program {
                 Program::Engine(language) => {
-                    let interpreter = self.interpreter(language).await?;
+                    let interpreter = self.interpreter(language, &command.supplies).await?;
                     tokio::time::timeout(timeout, self.interpret(&interpreter, command)).await
                 }
                 Program::Host(program) => {
@@ -150,9 +161,9 @@ impl Session {
         })
     }
 
-    async fn interpreter(&self, language: Language) -> Result<Arc<Interpreter>, Stop> {
+    async fn interpreter(&self, language: Language, supplies: &Supplies) -> Result<Arc<Interpreter>, Stop> {
         if language == Language::Python
-            && let Some(interpreter) = &self.packages.interpreter
+            && let Some(interpreter) = &supplies.packages.interpreter
         {
             return Ok(interpreter.clone());
         }
@@ -168,7 +179,7 @@ impl Session {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T, Stop> {
-        let _paused = self.budget.pause();
+        let _paused = self.budget().pause();
         let done = tokio::task::spawn_blocking(work).await;
         done.map_err(Error::engine).flatten().map_err(|error| Stop::Crash(error.to_string()))
     }

@@ -1,0 +1,155 @@
+//! Finds where a script's path leads.
+//!
+//! A path is walked one name at a time, and the system never follows a link or a `..`. So the result
+//! is both inside a grant and the true name of the file, which the write rules depend on.
+
+use super::mounts::{Access, Backing, Mount, Mounts};
+use super::read::{self, Stat};
+use crate::cache::Pack;
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, OpenOptions};
+use rustix::io::Errno;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+/// Linux's own limits.
+const MAX_LINKS: usize = 40;
+pub(super) const MAX_PATH: usize = 4096;
+
+/// Where a path leads.
+pub(super) struct Place<'a> {
+    /// Absolute, with no link or `..` on the way.
+    pub path: PathBuf,
+    pub mount: Option<&'a Mount>,
+    pub node: Node<'a>,
+}
+
+pub(super) enum Node<'a> {
+    /// A name in a host folder. It may not exist.
+    Real(Arc<Dir>, OsString),
+    Packed(&'a Arc<Pack>, String),
+    /// A folder with nothing in it but the way to mounts.
+    Virtual,
+    Missing,
+}
+
+/// How far one pass over a path got.
+enum Pass<'a> {
+    Arrived(Place<'a>),
+    /// It met a link, an alias or `..`, and has to start again on this path.
+    Turned(PathBuf),
+}
+
+impl Place<'_> {
+    pub(super) fn is_in_home(&self) -> bool {
+        self.mount.is_some_and(|mount| mount.access == Access::Home)
+    }
+}
+
+impl Mounts {
+    /// Resolves an absolute path. `follow` applies to its last name; `make` creates a folder that
+    /// was left for later.
+    pub(super) fn walk(&self, path: &Path, follow: bool, make: bool) -> io::Result<Place<'_>> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_LINKS {
+            if path.as_os_str().len() > MAX_PATH {
+                return Err(Errno::NAMETOOLONG.into());
+            }
+            match self.pass(&path, follow, make)? {
+                Pass::Arrived(place) => return Ok(place),
+                Pass::Turned(rewritten) => path = rewritten,
+            }
+        }
+        Err(Errno::LOOP.into())
+    }
+
+    fn pass(&self, path: &Path, follow: bool, make: bool) -> io::Result<Pass<'_>> {
+        let mut names = path.components();
+        // The folders above the innermost mount have no bearing on what it holds.
+        let above = self.innermost(path).map_or(0, |mount| mount.at.components().count() - 1);
+        let mut here: PathBuf = names.by_ref().take(above).collect();
+        let mut mount: Option<&Mount> = None;
+        let mut folder: Option<Arc<Dir>> = None;
+        while let Some(name) = names.next() {
+            if name == Component::ParentDir {
+                here.pop();
+                let mut rest = names.as_path();
+                while let Ok(shorter) = rest.strip_prefix("..") {
+                    here.pop();
+                    rest = shorter;
+                }
+                return Ok(Pass::Turned(here.join(rest)));
+            }
+            here.push(name);
+            let rest = names.as_path();
+            let mut name = name.as_os_str();
+            if let Some(found) = self.at(&here) {
+                mount = self.claims(found, rest).then_some(found);
+                folder = match &found.backing {
+                    Backing::Alias(target) => return Ok(Pass::Turned(target.join(rest))),
+                    Backing::Entry(parent) => Some(parent.clone()),
+                    _ if mount.is_none() => None,
+                    _ => {
+                        name = OsStr::new(".");
+                        found.folder(make)?
+                    }
+                };
+            } else if mount.is_some_and(|mount| mount.access == Access::Home) && self.leads_to_a_mount(&here)
+            {
+                // A grant in `~/.local` makes that folder seem to exist, so it must take writes.
+                folder.iter().filter(|_| make).for_each(|parent| drop(parent.create_dir(name)));
+                folder.take_if(|parent| !parent.is_dir(name));
+            }
+            let Some(parent) = folder.clone() else { continue };
+            let link = || Some(here.parent()?.join(parent.read_link_contents(name).ok()?).join(rest));
+            if rest.as_os_str().is_empty() {
+                return Ok(match (follow && name != ".").then(link).flatten() {
+                    Some(target) => Pass::Turned(target),
+                    None => Pass::Arrived(Place { node: Node::Real(parent, name.into()), path: here, mount }),
+                });
+            }
+            if name != "." {
+                folder = match parent.open_dir_nofollow(name) {
+                    Ok(child) => Some(Arc::new(child)),
+                    Err(error) => match link() {
+                        Some(target) => return Ok(Pass::Turned(target)),
+                        None if self.leads_to_a_mount(&here) => None,
+                        None => return Err(error),
+                    },
+                };
+            }
+        }
+        let node = match mount {
+            Some(Mount { at, backing: Backing::Pack(pack), .. }) if let Some(pack) = pack.get() => {
+                Node::Packed(pack, here.strip_prefix(at).unwrap_or(&here).to_string_lossy().into())
+            }
+            _ if self.at(&here).is_some() || self.leads_to_a_mount(&here) => Node::Virtual,
+            _ => Node::Missing,
+        };
+        Ok(Pass::Arrived(Place { path: here, mount, node }))
+    }
+
+    fn leads_to_a_mount(&self, folder: &Path) -> bool {
+        self.below(folder).next().is_some()
+    }
+
+    /// Looks on the host's behalf, so that nothing is recorded and no deadline applies.
+    pub(super) fn peek(&self, path: &Path) -> Option<Stat> {
+        read::stat(&self.walk(path, false, false).ok()?).ok()
+    }
+
+    /// As [`peek`](Self::peek), for the target of a link.
+    pub(super) fn link_at(&self, path: &Path) -> Option<PathBuf> {
+        let Node::Real(folder, name) = self.walk(path, false, false).ok()?.node else { return None };
+        folder.read_link_contents(name).ok()
+    }
+
+    /// As [`peek`](Self::peek), for the start of a file of settings.
+    pub(super) fn text_at(&self, path: &Path) -> Option<String> {
+        let Node::Real(folder, name) = self.walk(path, true, false).ok()?.node else { return None };
+        let (file, _) = read::open_regular(&folder, &name, OpenOptions::new().read(true)).ok()?;
+        io::read_to_string(file.take(1 << 20)).ok()
+    }
+}
