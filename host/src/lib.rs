@@ -9,6 +9,8 @@
 
 mod cache;
 pub mod catalog;
+#[path = "../wit/conventions.rs"]
+mod conventions;
 mod engines;
 mod error;
 mod languages;

@@ -30,13 +30,22 @@ pub(crate) static WORD_VECTORS: Artifact = embedded!("word-vectors", "txt");
 pub(crate) static PYTHON_LIBRARY: Artifact = embedded!("python-library", "tar");
 pub(crate) static PIP: Artifact = embedded!("pip", "whl");
 
-/// An engine's code, then its initial memory.
-pub(super) type Parts = [Artifact; 2];
+pub(crate) struct EngineParts {
+    pub code: Artifact,
+    /// Before any of the code has run.
+    pub memory: Artifact,
+}
 
-pub(super) static PYTHON: Parts = [embedded!("python", "wasm"), embedded!("python", "memory")];
-pub(super) static SHELL: Parts = [embedded!("shell", "wasm"), embedded!("shell", "memory")];
+macro_rules! engine {
+    ($name:literal) => {
+        EngineParts { code: embedded!($name, "wasm"), memory: embedded!($name, "memory") }
+    };
+}
+
+pub(crate) static PYTHON: EngineParts = engine!("python");
+pub(crate) static SHELL: EngineParts = engine!("shell");
 #[cfg(feature = "js")]
-pub(super) static JAVASCRIPT: Parts = [embedded!("js", "wasm"), embedded!("js", "memory")];
+pub(crate) static JAVASCRIPT: EngineParts = engine!("js");
 
 /// The utilities that the shell engine can run as programs, one a line.
 pub(crate) static SHELL_PROGRAMS: &str = include_str!(concat!(env!("OUT_DIR"), "/shell-programs.txt"));

@@ -4,14 +4,17 @@ mod artifact;
 mod compiler;
 mod memory;
 
-pub(crate) use artifact::{PIP, PYTHON_LIBRARY, SHELL_PROGRAMS, WORD_VECTORS};
+#[cfg(feature = "js")]
+pub(crate) use artifact::JAVASCRIPT;
+pub(crate) use artifact::{
+    Artifact, EngineParts, PIP, PYTHON, PYTHON_LIBRARY, SHELL, SHELL_PROGRAMS, WORD_VECTORS,
+};
 pub(crate) use compiler::CompileError;
 pub(crate) use memory::{Memory, with_image};
 
 use crate::cache::{Cache, Image};
 use crate::error::{Error, IoContext, Result};
 use crate::text::digest;
-use artifact::Artifact;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::sync::{Arc, OnceLock};
@@ -21,45 +24,6 @@ use wasmtime::component::Component;
 const WASM_STACK: usize = 16 << 20;
 /// What host functions get on top of that.
 const HOST_STACK: usize = 2 << 20;
-
-/// A language that has an engine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    Python,
-    Shell,
-    JavaScript,
-}
-
-impl Language {
-    pub(crate) const ALL: [Self; 3] = [Self::Python, Self::Shell, Self::JavaScript];
-
-    pub(crate) fn title(self) -> &'static str {
-        match self {
-            Self::Python => "Python",
-            Self::Shell => "shell",
-            Self::JavaScript => "JavaScript",
-        }
-    }
-
-    /// Identifies this build of the engine; fails if it was left out of the build.
-    pub(crate) fn digest(self) -> Result<&'static str> {
-        Ok(self.parts()?[0].digest)
-    }
-
-    fn parts(self) -> Result<&'static artifact::Parts> {
-        match self {
-            Self::Python => Ok(&artifact::PYTHON),
-            Self::Shell => Ok(&artifact::SHELL),
-            #[cfg(feature = "js")]
-            Self::JavaScript => Ok(&artifact::JAVASCRIPT),
-            #[cfg(not(feature = "js"))]
-            Self::JavaScript => Err(Error::unsupported(
-                "this build of skillcell has no JavaScript engine; build it with the `js` feature, \
-                 as the README's commands do",
-            )),
-        }
-    }
-}
 
 /// Where notices about slow one-time work go.
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
@@ -91,15 +55,14 @@ impl Engines {
     }
 
     /// An engine's code. Blocks while it is compiled, the first time for this user.
-    pub(crate) fn code(&self, language: Language) -> Result<Component> {
-        self.embedded(&language.parts()?[0], || {
-            (self.progress)(&format!("preparing the {} engine; this happens once", language.title()));
+    pub(crate) fn code(&self, engine: &EngineParts, title: &str) -> Result<Component> {
+        self.embedded(&engine.code, || {
+            (self.progress)(&format!("preparing the {title} engine; this happens once"))
         })
     }
 
     /// An engine's memory before any of its code has run.
-    pub(crate) fn initial_memory(&self, language: Language) -> Result<Image> {
-        let memory = &language.parts()?[1];
+    pub(crate) fn initial_memory(&self, EngineParts { memory, .. }: &EngineParts) -> Result<Image> {
         let name = format!("engines/{}-{}.memory", memory.name, memory.digest);
         self.cache
             .entry(&name, Image::open, |file| Image::write(file, &memory.bytes()?).doing("write", &name))

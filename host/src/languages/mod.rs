@@ -1,17 +1,48 @@
-//! What is particular to each language: its programs' names, its files, and where its imports lead.
+//! What is particular to each language: its engine, its command lines, and where its imports lead.
 //!
-//! The rest of the host asks a [`Language`], and so needs no change for a new one.
+//! Shebangs and extensions are in `wit/conventions.rs`, because the guests need them too.
 
+mod command_line;
 mod javascript;
 pub(crate) mod python;
 mod shell;
 
+pub(crate) use command_line::{Code, code_of};
+
+use crate::conventions::program_name;
+use crate::engines::{Artifact, EngineParts};
+use crate::error::{Error, Result};
+use crate::report::Engine;
+use command_line::Effect;
 use std::path::{Path, PathBuf};
 
-pub(crate) use crate::engines::Language;
+/// A language that has an engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Language {
+    Python,
+    Shell,
+    JavaScript,
+}
 
 /// One language's answers.
 struct Definition {
+    title: &'static str,
+    reported_as: Engine,
+    /// The error names the cargo feature that this build lacks.
+    engine: Result<&'static EngineParts, &'static str>,
+    /// Files that the engine reads as it warms up.
+    library: Option<&'static Artifact>,
+    /// If the engine stands in for the program `name`, the name that the engine knows it by. The words
+    /// of a launcher, such as `uv run`, are then taken out of `argv`.
+    stand_in: for<'a> fn(name: &'a str, argv: &mut Vec<String>) -> Option<&'a str>,
+    /// Those of these names whose command lines hold code.
+    interpreters: &'static [&'static str],
+    /// What an interpreter's option means, given the word after it.
+    option: fn(word: &str, operand: &str) -> Effect,
+    /// Otherwise a lone `-` stands for standard input.
+    dash_ends_options: bool,
+    /// Host programs that run this script natively better than the interpreter that it names.
+    native_runners: fn(script: &Path) -> &'static [&'static str],
     /// Where `name` leads, for an import that the engine cannot place by itself.
     search: fn(&Lookup, name: &str) -> Found,
     /// A file that holds this text may import from anywhere in the skill.
@@ -56,12 +87,51 @@ pub(crate) enum Found {
 }
 
 impl Language {
+    pub(crate) const ALL: [Self; 3] = [Self::Python, Self::Shell, Self::JavaScript];
+
     fn definition(self) -> &'static Definition {
         match self {
             Self::Python => &python::DEFINITION,
             Self::Shell => &shell::DEFINITION,
             Self::JavaScript => &javascript::DEFINITION,
         }
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        self.definition().title
+    }
+
+    pub(crate) fn reported_as(self) -> Engine {
+        self.definition().reported_as
+    }
+
+    /// Fails if the engine was left out of the build.
+    pub(crate) fn engine(self) -> Result<&'static EngineParts> {
+        self.definition().engine.map_err(|feature| {
+            Error::unsupported(format!(
+                "this build of skillcell has no {} engine; build it with the `{feature}` feature, \
+                 as the README's commands do",
+                self.title()
+            ))
+        })
+    }
+
+    /// Identifies everything that goes into the engine's warm state.
+    pub(crate) fn version(self) -> Result<String> {
+        let library = self.definition().library.map_or("", |library| library.digest);
+        Ok(format!("{}{library}", self.engine()?.code.digest))
+    }
+
+    /// The language whose engine stands in for `argv[0]`. Rewrites `argv` to what that engine expects.
+    pub(crate) fn of_command(argv: &mut Vec<String>) -> Option<Self> {
+        let name = program_name(argv.first()?)?.to_owned();
+        Self::ALL.into_iter().find(|language| {
+            (language.definition().stand_in)(&name, argv).map(|name| argv[0] = name.into()).is_some()
+        })
+    }
+
+    pub(crate) fn native_runners(self, script: &Path) -> &'static [&'static str] {
+        (self.definition().native_runners)(script)
     }
 
     pub(crate) fn search(self, lookup: &Lookup, name: &str) -> Found {

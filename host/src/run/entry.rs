@@ -1,7 +1,6 @@
 //! Chooses what runs a script.
 
 use super::grants;
-use crate::engines::Language;
 use crate::error::{Error, Problem, Remedy, Result};
 use crate::policy::Settings;
 use crate::report::Engine;
@@ -53,9 +52,7 @@ impl Entry {
 
     pub(super) fn engine(&self) -> Engine {
         match self.program {
-            Program::Engine(Language::Python) => Engine::Python,
-            Program::Engine(Language::Shell) => Engine::Shell,
-            Program::Engine(Language::JavaScript) => Engine::JavaScript,
+            Program::Engine(language) => language.reported_as(),
             Program::Wasm(_) => Engine::Wasm,
             Program::Host(_) => Engine::Native,
         }

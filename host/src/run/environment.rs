@@ -1,9 +1,10 @@
 //! The environment variables that a run starts with. Nothing is inherited unless the policy says so.
 
 use super::grants::{HOME, as_text};
+use crate::conventions::BIN;
 use crate::error::{Error, Result};
 use crate::policy::{Settings, real_path};
-use crate::sandbox::{BIN, Network};
+use crate::sandbox::Network;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;

@@ -5,8 +5,8 @@ use super::grants::{Site, TMP, as_text};
 use super::queue::Turn;
 use super::supplier::PackageSupplier;
 use super::{Script, Task, Workspace, ending, environment, native};
-use crate::engines::Language;
 use crate::error::{Audience, IoContext, Problem, Remedy, Result};
+use crate::languages::Language;
 use crate::report::{Denial, Engine, Report};
 use crate::sandbox::{
     Budget, Command, Holder, Output, Program, Sandbox, Stdio, Stop, Supplier, Supplies, Wanted,

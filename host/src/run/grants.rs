@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, reason = "the operator names these paths")]
 
 use super::{Home, Runtime, SkillPlace, Workspace, environment, native};
+use crate::conventions::own_path;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::{Settings, real_path};
 use crate::sandbox::{Access, Budget, Files, Grants, Holder, Mounts, Network, Protected, SkillGrants};
@@ -13,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 const TIME_ZONES: [&str; 2] = ["/etc/localtime", "/usr/share/zoneinfo"];
 pub(super) const TMP: &str = "/tmp";
 /// Where the private one goes when the real `/tmp` is granted.
-const OTHER_TMP: &str = "/.skillcell/tmp";
+const OTHER_TMP: &str = own_path!("/tmp");
 
 /// What scripts are told that `$HOME` is: the real path, so that grants under it are found.
 pub(super) static HOME: LazyLock<PathBuf> = LazyLock::new(|| {

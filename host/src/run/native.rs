@@ -2,8 +2,8 @@
 
 use super::Runtime;
 use super::entry::Entry;
-use crate::engines::Language;
 use crate::error::{Error, Problem, Remedy, Result};
+use crate::languages::Language;
 use crate::policy::Settings;
 use crate::sandbox::{HostProgram, HostPython, Program, Toolbox};
 use std::path::Path;
@@ -53,12 +53,7 @@ pub(super) fn leave_webassembly(script: &Path, entry: &mut Entry, toolbox: &Tool
     let name = entry.argv[0].as_str();
     let program = match language {
         Language::Python => toolbox.program(name).cloned(),
-        _ => {
-            // Only recent versions of Node run TypeScript.
-            let is_typescript = language == Language::JavaScript
-                && script.extension().is_some_and(|end| end.as_encoded_bytes().ends_with(b"ts"));
-            ["bun", "tsx"].into_iter().filter(|_| is_typescript).chain([name]).find_map(HostProgram::find)
-        }
+        _ => language.native_runners(script).iter().copied().chain([name]).find_map(HostProgram::find),
     };
     let program = program
         .ok_or_else(|| Error::unsupported(format!("a native run needs {name} on PATH; install it")))?;

@@ -3,8 +3,9 @@
 use super::Queue;
 use super::scratch::ScratchRoot;
 use crate::cache::Cache;
-use crate::engines::{Engines, Language, Progress};
+use crate::engines::{Engines, Progress};
 use crate::error::{Error, Result};
+use crate::languages::Language;
 use crate::sandbox::Interpreters;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -120,7 +121,7 @@ impl fmt::Debug for Runtime {
 }
 
 fn built_in() -> impl Iterator<Item = Language> {
-    Language::ALL.into_iter().filter(|language| language.digest().is_ok())
+    Language::ALL.into_iter().filter(|language| language.engine().is_ok())
 }
 
 /// Configures a [`Runtime`].

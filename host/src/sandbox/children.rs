@@ -1,11 +1,11 @@
 //! Decides how a program's child is started: which file is meant, with whose grants, and by what.
 
 use super::bindings::process::SpawnError;
-use super::command_line::{Code, code_of};
 use super::shared::MAX_DEPTH;
 use super::{Command, Grants, Holder, HostProgram, Kind, Program, Sandbox, Stop, Wanted};
-use crate::engines::Language;
+use crate::conventions::{BIN, MAX_SHEBANG};
 use crate::error::{Error, Problem, Remedy};
+use crate::languages::{Code, Language, code_of};
 use crate::report::DenialKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -164,7 +164,7 @@ impl Sandbox {
         let head = files
             .peek(&path)
             .filter(|stat| stat.kind == Kind::File)
-            .and_then(|_| files.read(&path, 256).ok());
+            .and_then(|_| files.read(&path, MAX_SHEBANG).ok());
         let line = head.and_then(|head| Program::interpreter_line(&path, &head));
         line.is_some_and(|line| Path::new(program).ends_with(&line[0]))
     }
@@ -212,7 +212,7 @@ impl Sandbox {
         let exists = grants.toolbox.program(name).is_some()
             || Program::by_name(&mut vec![name.into()]).is_some()
             || (grants.is_native && on_the_host(grants, name).is_some());
-        (Program::is_name(word) && exists).then(|| format!("{}/{name}", super::BIN))
+        (Program::is_name(word) && exists).then(|| format!("{BIN}/{name}"))
     }
 }
 

@@ -6,7 +6,6 @@
 mod bindings;
 mod budget;
 mod children;
-mod command_line;
 mod denials;
 mod files;
 mod grants;
@@ -27,6 +26,6 @@ pub(crate) use grants::{Grants, Holder, SkillGrants};
 pub(crate) use interpreters::{Allowance, Dependency, Interpreters, Job, Origin, PackageSet, Source, Timing};
 pub(crate) use jail::{HostProgram, HostPython, Toolbox};
 pub(crate) use net::{Network, Relay};
-pub(crate) use program::{BIN, Program};
+pub(crate) use program::Program;
 pub(crate) use shared::{Command, MissingModule, Sandbox, Supplier, Supplies, Wanted};
 pub(crate) use stdio::{Input, Output, Stdio};

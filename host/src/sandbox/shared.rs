@@ -7,8 +7,8 @@ use super::{
     Budget, Files, Grants, Holder, Interpreters, PackageSet, Program, SkillGrants, Stdio, Stop, jail,
     wasm_program,
 };
-use crate::engines::Language;
 use crate::error::{Error, Problem, Result};
+use crate::languages::Language;
 use futures::future::BoxFuture;
 use std::path::PathBuf;
 use std::pin::pin;

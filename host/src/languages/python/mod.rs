@@ -2,11 +2,57 @@
 
 pub(crate) mod known;
 
+use super::command_line::{Code, Effect};
 use super::{Definition, Found, Lookup};
+use crate::engines::{PYTHON, PYTHON_LIBRARY};
+use crate::report::Engine;
 use std::path::{Path, PathBuf};
 
-pub(super) static DEFINITION: Definition =
-    Definition { search, search_path_variable: Some("sys.path"), mentioned_extensions: &["py"] };
+pub(super) static DEFINITION: Definition = Definition {
+    title: "Python",
+    reported_as: Engine::Python,
+    engine: Ok(&PYTHON),
+    library: Some(&PYTHON_LIBRARY),
+    stand_in,
+    interpreters: &["python3"],
+    option,
+    dash_ends_options: false,
+    native_runners: |_| &[],
+    search,
+    search_path_variable: Some("sys.path"),
+    mentioned_extensions: &["py"],
+};
+
+fn stand_in<'a>(name: &'a str, argv: &mut Vec<String>) -> Option<&'a str> {
+    if name == "uv" && argv.get(1).is_some_and(|word| word == "run") {
+        let is_target = |word: &String| is_python(word) || word.ends_with(".py") || word.contains('/');
+        let target = argv.iter().skip(2).position(is_target).map_or(argv.len(), |at| at + 2);
+        argv.drain(1..target + usize::from(argv.get(target).is_some_and(|word| is_python(word))));
+    } else if !is_python(name) {
+        return None;
+    }
+    Some("python3")
+}
+
+fn is_python(name: &str) -> bool {
+    name.strip_prefix("python")
+        .is_some_and(|version| matches!(version, "" | "3") || version.starts_with("3."))
+}
+
+fn option(word: &str, operand: &str) -> Effect {
+    let after_plain = word[1..].trim_start_matches(['B', 'b', 'q', 'u', 'P']);
+    match after_plain.trim_start_matches(['B', 'b', 'q', 'u', 'P', 'E', 'I', 'S', 's', 'O']) {
+        _ if after_plain.is_empty() => Effect::Plain,
+        "" => Effect::Steers,
+        "c" => Effect::StartsText,
+        _ if word == "-m" => Effect::StartsModule,
+        rest @ ("W" | "X") => {
+            Effect::TakesOperand(rest == after_plain && matches!(operand, "ignore" | "utf8"))
+        }
+        rest if rest.starts_with(['W', 'X']) => Effect::Steers,
+        _ => Effect::Ends(Code::Unknown),
+    }
+}
 
 /// `name` is dotted, and starts with dots if it is relative.
 fn search(lookup: &Lookup, name: &str) -> Found {

@@ -155,7 +155,7 @@ impl Finder<'_> {
             bytes += text.len();
             if let Ok(Entry { program: Program::Engine(language), .. }) =
                 Entry::of(&path, &text, &Settings::default())
-                && language.digest().is_ok()
+                && language.engine().is_ok()
             {
                 self.inspect(language, &path, text, eager)?;
             }

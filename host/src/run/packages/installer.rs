@@ -6,8 +6,8 @@
 use super::index::{Gateway, Indexes};
 use super::pip;
 use crate::Runtime;
-use crate::engines::Language;
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
+use crate::languages::Language;
 use crate::run::grants::as_text;
 use crate::sandbox::{Access, Allowance, HostProgram, Job, Mounts, Program, Stop};
 use std::fs;

@@ -12,8 +12,8 @@ pub(super) use selection::Selection;
 use super::needs::Needs;
 use crate::Runtime;
 use crate::cache::{Pack, mark_used};
-use crate::engines::Language;
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
+use crate::languages::Language;
 use crate::languages::python::known;
 use crate::sandbox::{HostPython, Interpreters, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
@@ -128,7 +128,7 @@ impl Provision {
 
 fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<PackageSet> {
     let cache = runtime.cache();
-    let key = digest(requirements.iter().map(String::as_str).chain([Language::Python.digest()?]));
+    let key = digest(requirements.iter().map(String::as_str).chain([Language::Python.engine()?.code.digest]));
     let pack = cache.entry(&format!("packages/{key}"), Pack::open, |file| {
         announce(runtime, requirements, offline)?;
         cache.trim("packages", CACHE_LIMIT);

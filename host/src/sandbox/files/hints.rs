@@ -1,6 +1,7 @@
 //! Decides which failed accesses the operator should hear of, and what to suggest.
 
 use super::{Access, Failure, Files, Result};
+use crate::conventions::OWN_FOLDER;
 use crate::error::Remedy;
 use crate::report::DenialKind;
 use std::io::ErrorKind;
@@ -8,7 +9,7 @@ use std::path::{Component, Path};
 
 /// Places where interpreters and their libraries look by themselves, and do without.
 const PROBED_FOLDERS: [&str; 9] = [
-    "/.skillcell",
+    OWN_FOLDER,
     "/proc",
     "/sys",
     "/etc/ssl",

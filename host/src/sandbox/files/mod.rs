@@ -29,6 +29,7 @@ pub(super) use wasi::add_to_linker;
 pub(super) use write::{ENTRY_COST, WriteOptions};
 
 use super::{Budget, Denials, Stop};
+use crate::conventions::OWN_FOLDER;
 use crate::error::Remedy;
 use crate::report::{DenialKind, FileChange};
 use changes::Changes;
@@ -231,7 +232,7 @@ impl Files {
             _ if self.protected.cache.as_ref().is_some_and(|cache| path.starts_with(cache)) => {
                 Err(Closed::ForGood)
             }
-            _ if path.starts_with("/.skillcell") => Err(Closed::ForGood),
+            _ if path.starts_with(OWN_FOLDER) => Err(Closed::ForGood),
             _ => Err(Closed::UntilGranted(path.into())),
         };
         verdict.map_err(|closed| self.deny_write(path, closed))

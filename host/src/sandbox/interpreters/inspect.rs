@@ -3,9 +3,9 @@
 //! Inspecting runs none of the file, so its bytecode can be trusted to match it.
 
 use super::analysis::Analysis;
-use super::{Allowance, Interpreters, Job, version};
-use crate::engines::Language;
+use super::{Allowance, Interpreters, Job};
 use crate::error::{IoContext, Result};
+use crate::languages::Language;
 use crate::text::digest;
 use std::collections::HashMap;
 use std::io::Write;
@@ -39,7 +39,7 @@ impl Interpreters {
     ) -> Result<Result<Arc<Source>, String>> {
         // Of the name, only the extension can change how a file is parsed.
         let name = format!("script.{}", path.extension().unwrap_or_default().display());
-        let key = digest([version(language)?.as_bytes(), name.as_bytes(), &text]);
+        let key = digest([language.version()?.as_bytes(), name.as_bytes(), &text]);
         if let Some(source) = self.sources.lock().unwrap().by_digest.get(&key) {
             return Ok(Ok(source.clone()));
         }

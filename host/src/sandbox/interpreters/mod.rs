@@ -15,8 +15,9 @@ use super::bindings::EnginePre;
 use super::instance::{Guest, Instance};
 use super::{Stop, imports};
 use crate::cache::{Image, Pack};
-use crate::engines::{Engines, Language, PYTHON_LIBRARY};
+use crate::engines::Engines;
 use crate::error::{Error, Result};
+use crate::languages::Language;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use wasmtime::component::Linker;
@@ -63,11 +64,12 @@ impl Interpreters {
         if let Some(interpreter) = self.loaded(language) {
             return Ok(interpreter);
         }
-        let component = self.engines.code(language)?;
+        let parts = language.engine()?;
+        let component = self.engines.code(parts, language.title())?;
         let code =
             self.linker()?.instantiate_pre(&component).and_then(EnginePre::new).map_err(Error::engine)?;
         let cold =
-            || Ok(Interpreter { code: code.clone(), image: self.engines.initial_memory(language)?.into() });
+            || Ok(Interpreter { code: code.clone(), image: self.engines.initial_memory(parts)?.into() });
         if language == Language::Python {
             let library = self.prepare_python_library(cold)?;
             self.python_library.get_or_init(|| library.into());
@@ -88,12 +90,6 @@ impl Interpreters {
     }
 }
 
-/// Identifies everything that goes into an engine's warm state.
-fn version(language: Language) -> Result<String> {
-    let library = if language == Language::Python { PYTHON_LIBRARY.digest } else { "" };
-    Ok(format!("{}{library}", language.digest()?))
-}
-
 fn snapshot_name(language: Language) -> Result<String> {
-    Ok(format!("engines/{}-{}.snapshot", language.title().to_lowercase(), version(language)?))
+    Ok(format!("engines/{}-{}.snapshot", language.title().to_lowercase(), language.version()?))
 }

@@ -1,9 +1,11 @@
 //! What only Python needs: its library, compiled packages, and snapshots that hold imports.
 
-use super::{Allowance, Interpreter, Interpreters, Job, version};
+use super::{Allowance, Interpreter, Interpreters, Job};
 use crate::cache::{Image, Pack};
-use crate::engines::{Language, PYTHON_LIBRARY};
+use crate::conventions::{PACKAGES, PYTHON_LIBRARY as LIBRARY, own_path};
+use crate::engines::PYTHON_LIBRARY;
 use crate::error::{Error, IoContext, Result};
+use crate::languages::Language;
 use crate::sandbox::{Access, Mounts};
 use crate::text::digest;
 use std::fs::File;
@@ -12,9 +14,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-pub(super) const LIBRARY: &str = "/.skillcell/python/lib/python3.14";
-const PACKAGES: &str = "/.skillcell/packages";
-const TO_COMPILE: &str = "/.skillcell/to-compile";
+const TO_COMPILE: &str = own_path!("/to-compile");
 
 const SNAPSHOTS_ON_DISK: u64 = 1 << 30;
 /// Each holds a descriptor.
@@ -51,7 +51,7 @@ impl Interpreters {
         cold: impl FnOnce() -> Result<Interpreter>,
     ) -> Result<Pack> {
         let cache = &self.engines.cache;
-        cache.entry(&format!("engines/python-{}.pack", version(Language::Python)?), Pack::open, |file| {
+        cache.entry(&format!("engines/python-{}.pack", Language::Python.version()?), Pack::open, |file| {
             (self.engines.progress)("compiling Python's standard library");
             let folder = cache.temporary_folder()?;
             let folder = folder.path();
@@ -184,5 +184,5 @@ impl Interpreters {
 
 fn snapshot_name(packages: &PackageSet, modules: &[String]) -> Result<String> {
     let packages = packages.pack.as_ref().map(|(name, _)| name.clone()).unwrap_or_default();
-    Ok(format!("snapshots/{}", digest([version(Language::Python)?, packages].iter().chain(modules))))
+    Ok(format!("snapshots/{}", digest([Language::Python.version()?, packages].iter().chain(modules))))
 }

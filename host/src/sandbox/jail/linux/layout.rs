@@ -4,14 +4,15 @@
 //! folder only through [`commit`](super::commit). No kernel feature could forbid creating `.git`
 //! at any depth, or count bytes, and this way the jail needs no second copy of those rules.
 
+use crate::conventions::BIN;
+use crate::conventions::PACKAGES;
 use crate::sandbox::files::{Backing, Mount};
-use crate::sandbox::{Access, BIN, Files, HostProgram};
+use crate::sandbox::{Access, Files, HostProgram};
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(super) const PACKAGES: &str = "/.skillcell/packages";
 /// Who the jailed program is. Any user but 0 loses its capabilities when it starts.
 pub(super) const USER_ID: u32 = 1000;
 

@@ -12,7 +12,8 @@ mod proxy;
 mod watchdog;
 
 use super::HostProgram;
-use crate::sandbox::{BIN, Command, Files, Holder, Output, Sandbox, Stop};
+use crate::conventions::BIN;
+use crate::sandbox::{Command, Files, Holder, Output, Sandbox, Stop};
 use cap_std::fs::Dir;
 use init::{PROXY_PORT, message};
 use layout::JailLayout;
@@ -180,7 +181,7 @@ fn environment(command: &Command) -> BTreeMap<String, String> {
     set("PYTHONDONTWRITEBYTECODE", "1");
     // The home is written by other programs too, and Python would run what they left there.
     set("PYTHONNOUSERSITE", "1");
-    let packages = command.supplies.native_packages.as_ref().map(|_| layout::PACKAGES);
+    let packages = command.supplies.native_packages.as_ref().map(|_| crate::conventions::PACKAGES);
     let search = [env.get("PYTHONPATH").map(String::as_str), packages]
         .into_iter()
         .flatten()

@@ -5,11 +5,13 @@
 //! Those lines need not withstand the skill's own code, which has the grants anyway.
 
 use super::layout::{Item, JailLayout};
-use crate::sandbox::{BIN, Files};
+use crate::conventions::BIN;
+use crate::conventions::own_path;
+use crate::sandbox::Files;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-const FOLDER: &str = "/.skillcell/guards";
+const FOLDER: &str = own_path!("/guards");
 const FILES: [(&str, &str); 4] = [
     ("sitecustomize.py", include_str!("sitecustomize.py")),
     ("node.cjs", include_str!("node.cjs")),

@@ -3,11 +3,11 @@
 //! A mistake here must not hand out a grant, so a script gains the skill's only behind options that
 //! are known to change nothing else. The engine still asks before it loads any file.
 
-use crate::engines::Language;
+use super::Language;
 
 /// Positions count from the interpreter's name.
 #[derive(Debug, PartialEq)]
-pub(super) enum Code {
+pub(crate) enum Code {
     File {
         at: usize,
         has_plain_options: bool,
@@ -25,7 +25,7 @@ pub(super) enum Code {
 }
 
 /// What one option means for the words after it.
-enum Effect {
+pub(super) enum Effect {
     Plain,
     /// It may load code, or show what the script does.
     Steers,
@@ -36,24 +36,22 @@ enum Effect {
     Ends(Code),
 }
 
-pub(super) fn code_of(language: Language, argv: &[String]) -> Code {
-    let effect = match (language, argv[0].as_str()) {
-        (Language::Python, _) => python_option,
-        (Language::JavaScript, _) => node_option,
-        (Language::Shell, "bash" | "sh") => bash_option,
-        (Language::Shell, _) => return Code::Unknown,
-    };
+pub(crate) fn code_of(language: Language, argv: &[String]) -> Code {
+    let definition = language.definition();
+    if !definition.interpreters.contains(&argv[0].as_str()) {
+        return Code::Unknown;
+    }
     let (mut at, mut has_plain_options) = (1, true);
     while let Some(word) = argv.get(at).filter(|word| word.starts_with(['-', '+'])) {
         at += 1;
         let operand = argv.get(at).map(String::as_str);
         match word.as_str() {
-            "-" if language == Language::Shell => break,
+            "-" if definition.dash_ends_options => break,
             "-" => return Code::Input,
             "--" => break,
             _ => {}
         }
-        match effect(word, operand.unwrap_or_default()) {
+        match (definition.option)(word, operand.unwrap_or_default()) {
             Effect::Plain => {}
             Effect::Steers => has_plain_options = false,
             Effect::Ends(code) => return code,
@@ -66,56 +64,6 @@ pub(super) fn code_of(language: Language, argv: &[String]) -> Code {
         }
     }
     if at < argv.len() { Code::File { at, has_plain_options } } else { Code::Input }
-}
-
-fn python_option(word: &str, operand: &str) -> Effect {
-    let after_plain = word[1..].trim_start_matches(['B', 'b', 'q', 'u', 'P']);
-    match after_plain.trim_start_matches(['B', 'b', 'q', 'u', 'P', 'E', 'I', 'S', 's', 'O']) {
-        _ if after_plain.is_empty() => Effect::Plain,
-        "" => Effect::Steers,
-        "c" => Effect::StartsText,
-        _ if word == "-m" => Effect::StartsModule,
-        rest @ ("W" | "X") => {
-            Effect::TakesOperand(rest == after_plain && matches!(operand, "ignore" | "utf8"))
-        }
-        rest if rest.starts_with(['W', 'X']) => Effect::Steers,
-        _ => Effect::Ends(Code::Unknown),
-    }
-}
-
-fn bash_option(word: &str, operand: &str) -> Effect {
-    let letters = &word[1..];
-    let only = |letters: &str| letters.chars().all(|letter| "eu".contains(letter));
-    match letters.strip_suffix('o') {
-        _ if matches!(word, "--norc" | "--noprofile") => Effect::Plain,
-        _ if letters.contains(['-', 'c', 'O']) => Effect::Ends(Code::Unknown),
-        _ if letters.contains('s') => Effect::Ends(Code::Input),
-        Some(before) if !before.contains('o') => {
-            Effect::TakesOperand(only(before) && matches!(operand, "pipefail" | "errexit" | "nounset"))
-        }
-        _ if letters.contains('o') => Effect::Ends(Code::Unknown),
-        _ if only(letters) => Effect::Plain,
-        _ => Effect::Steers,
-    }
-}
-
-fn node_option(word: &str, operand: &str) -> Effect {
-    match word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))) {
-        (
-            "--no-warnings" | "--no-deprecation" | "--enable-source-maps" | "--experimental-strip-types",
-            None,
-        )
-        | ("--max-old-space-size", Some(_))
-        | ("--import", Some("tsx")) => Effect::Plain,
-        ("-r" | "--require" | "--import" | "--loader" | "--env-file", None) => {
-            Effect::TakesOperand(operand == "tsx" && word == "--import")
-        }
-        ("--require" | "--import" | "--loader" | "--env-file", Some(_)) => Effect::Steers,
-        (name, _) if ["--no-", "--trace-", "--experimental-"].iter().any(|start| name.starts_with(start)) => {
-            Effect::Steers
-        }
-        _ => Effect::Ends(Code::Unknown),
-    }
 }
 
 #[cfg(test)]
