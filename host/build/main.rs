@@ -1,4 +1,4 @@
-//! Builds the WebAssembly guests and packs them for `engines::artifact` to embed.
+//! Builds the WebAssembly guests and packs them for `compiler::artifact` to embed.
 
 mod cargo;
 mod cpython;

@@ -9,9 +9,9 @@
 
 mod cache;
 pub mod catalog;
+mod compiler;
 #[path = "../wit/conventions.rs"]
 mod conventions;
-mod engines;
 mod error;
 mod languages;
 pub mod policy;

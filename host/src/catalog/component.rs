@@ -36,7 +36,7 @@ pub(super) struct Instance {
 
 impl Guest {
     pub(super) fn new(runtime: &Runtime) -> Result<Self> {
-        let component = runtime.engines().catalog()?;
+        let component = runtime.compiler().catalog()?;
         let linked = Linker::new(component.engine()).instantiate_pre(&component);
         let prepared = linked.and_then(bindings::CatalogPre::new).map_err(failure)?;
         let mut instance = Instance::new(&prepared)?;

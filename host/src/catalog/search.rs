@@ -6,7 +6,7 @@ use wasmtime::component::ResourceAny;
 
 use super::component::{Instance, wit};
 use super::{Catalog, Skill};
-use crate::engines::WORD_VECTORS;
+use crate::compiler::WORD_VECTORS;
 use crate::{Error, Result};
 
 /// A result of [`Catalog::search`].

@@ -134,7 +134,7 @@ async fn start(
         }
     }
     if ended.is_ok() {
-        runtime.interpreters().finish_background_work();
+        runtime.engines().finish_background_work();
     }
     Ok(ended.map_or_else(|code| code, |report| report.exit_code as u8))
 }

@@ -9,7 +9,7 @@ pub(super) static DEFINITION: Definition = Definition {
     title: "JavaScript",
     reported_as: Engine::JavaScript,
     #[cfg(feature = "js")]
-    engine: Ok(&crate::engines::JAVASCRIPT),
+    engine: Ok(&crate::compiler::JAVASCRIPT),
     #[cfg(not(feature = "js"))]
     engine: Err("js"),
     library: None,

@@ -9,8 +9,8 @@ mod shell;
 
 pub(crate) use command_line::{Code, code_of};
 
+use crate::compiler::{Artifact, EngineParts};
 use crate::conventions::program_name;
-use crate::engines::{Artifact, EngineParts};
 use crate::error::{Error, Result};
 use crate::report::Engine;
 use command_line::Effect;

@@ -2,8 +2,8 @@
 
 use super::command_line::{Code, Effect};
 use super::{Definition, Found};
+use crate::compiler::{SHELL, SHELL_PROGRAMS};
 use crate::conventions::SHELLS;
-use crate::engines::{SHELL, SHELL_PROGRAMS};
 use crate::report::Engine;
 
 pub(super) static DEFINITION: Definition = Definition {

@@ -86,7 +86,7 @@ impl Execution {
             Task::Line(_) => Holder::Anyone,
         };
         let supplier = PackageSupplier::new(site.clone());
-        let sandbox = Sandbox::new(runtime.interpreters().clone(), common, skill, Some(supplier.clone()));
+        let sandbox = Sandbox::new(runtime.engines().clone(), common, skill, Some(supplier.clone()));
         let grants = sandbox.grants(holder);
 
         let line = if let Task::Line(line) = &script.task { Some(line.clone()) } else { None };
@@ -124,7 +124,7 @@ impl Execution {
         };
         if let Program::Engine(language) = entry.program {
             // Now, so that a failure is the host's error and not the script's crash.
-            runtime.interpreters().get(language)?;
+            runtime.engines().get(language)?;
         }
 
         let (stdout, stderr) = script.streams.unwrap_or_else(|| {

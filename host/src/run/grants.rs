@@ -86,7 +86,7 @@ impl Site {
         for path in TIME_ZONES {
             drop(mounts.grant_elsewhere(path.as_ref()));
         }
-        runtime.interpreters().mount_python(&mut mounts, &Default::default());
+        runtime.engines().mount_python(&mut mounts, &Default::default());
         if let Some(skill) = &self.skill {
             mounts.grant(&skill.dir, Access::Read).doing("open the skill", &skill.dir)?;
             // The copy counts as the skill's code, so nothing with fewer grants may change it.

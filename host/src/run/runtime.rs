@@ -3,10 +3,10 @@
 use super::Queue;
 use super::scratch::ScratchRoot;
 use crate::cache::Cache;
-use crate::engines::{Engines, Progress};
+use crate::compiler::{Compiler, Progress};
 use crate::error::{Error, Result};
 use crate::languages::Language;
-use crate::sandbox::Interpreters;
+use crate::sandbox::Engines;
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use std::{env, fmt, thread};
 pub struct Runtime(Arc<Shared>);
 
 struct Shared {
-    interpreters: Arc<Interpreters>,
+    engines: Arc<Engines>,
     queue: Queue,
     workspaces: PathBuf,
     homes: PathBuf,
@@ -50,11 +50,11 @@ impl Runtime {
     /// Starts [`prepare`](Self::prepare) on a thread and returns at once. If it fails, the first
     /// script that needs the engine tries again and reports why.
     pub fn prepare_in_background(&self) {
-        let interpreters = self.0.interpreters.clone();
+        let engines = self.0.engines.clone();
         thread::spawn(move || {
             // Engines that are already in the cache stay there, to keep an idle server small.
-            for language in built_in().filter(|&language| !interpreters.is_prepared(language)) {
-                drop(interpreters.get(language));
+            for language in built_in().filter(|&language| !engines.is_prepared(language)) {
+                drop(engines.get(language));
             }
         });
     }
@@ -84,20 +84,20 @@ impl Runtime {
     }
 
     fn prepare_all(&self) -> Result<()> {
-        self.engines().catalog()?;
-        built_in().try_for_each(|language| self.0.interpreters.get(language).map(drop))
+        self.compiler().catalog()?;
+        built_in().try_for_each(|language| self.0.engines.get(language).map(drop))
     }
 
-    pub(crate) fn engines(&self) -> &Engines {
-        &self.0.interpreters.engines
+    pub(crate) fn compiler(&self) -> &Compiler {
+        &self.0.engines.compiler
     }
 
     pub(crate) fn cache(&self) -> &Cache {
-        &self.engines().cache
+        &self.compiler().cache
     }
 
-    pub(crate) fn interpreters(&self) -> &Arc<Interpreters> {
-        &self.0.interpreters
+    pub(crate) fn engines(&self) -> &Arc<Engines> {
+        &self.0.engines
     }
 
     pub(crate) fn queue(&self) -> &Queue {
@@ -195,12 +195,12 @@ impl RuntimeBuilder {
     /// Opens the cache. No engine is prepared yet.
     pub fn build(self) -> Result<Runtime> {
         let cache = Cache::open(self.cache_dir.as_deref(), &*self.progress)?;
-        let engines = Engines::new(cache, self.progress)?;
+        let compiler = Compiler::new(cache, self.progress)?;
         let workspaces = self.workspaces_dir.unwrap_or_else(|| {
             env::temp_dir().join(format!("skillcell-workspaces-{}", crate::text::random_name()))
         });
         Ok(Runtime(Arc::new(Shared {
-            interpreters: Arc::new(Interpreters::new(engines)),
+            engines: Arc::new(Engines::new(compiler)),
             queue: Queue::new(self.max_running, self.max_waiting),
             homes: crate::policy::real_path(
                 &self.homes_dir.unwrap_or_else(|| workspaces.with_added_extension("homes")),

@@ -27,7 +27,7 @@ impl PackageSupplier {
 
     /// Has the last program start with its imports done, if it is run often.
     pub(super) fn prepare_for_next_time(&self) {
-        self.latest.lock().unwrap().prepare_for_next_time(self.site.runtime().interpreters());
+        self.latest.lock().unwrap().prepare_for_next_time(self.site.runtime().engines());
     }
 
     pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<Problem> {
@@ -75,7 +75,7 @@ impl Supplier for PackageSupplier {
         }
         if !is_native {
             let _paused = files.budget().pause();
-            runtime.interpreters().get(Language::Python)?;
+            runtime.engines().get(Language::Python)?;
         }
         let needs = self.needs(wanted, files, is_native)?;
         let selection = super::packages::Selection::new(settings, &needs)?;

@@ -4,7 +4,7 @@ use super::bindings::{Engine as Exports, EnginePre};
 use super::stdio::CHUNK;
 use super::{Command, Files, Holder, Reservation, Sandbox, Stdio, Stop, Supplies};
 use crate::cache::Image;
-use crate::engines::{self, Memory};
+use crate::compiler::{self, Memory};
 use std::path::PathBuf;
 use std::sync::Arc;
 use wasmtime::component::ResourceTable;
@@ -69,8 +69,7 @@ impl Guest {
         );
         let mut files = sandbox.grants(command.holder).files.clone();
         if command.supplies.packages.pack.is_some() {
-            files = files
-                .extended(|mounts| sandbox.interpreters.mount_python(mounts, &command.supplies.packages));
+            files = files.extended(|mounts| sandbox.engines.mount_python(mounts, &command.supplies.packages));
         }
         let stdio = command.stdio.clone();
         let guest = store.data_mut();
@@ -185,7 +184,7 @@ impl Instance {
     pub(super) async fn new(code: &EnginePre<Guest>, image: Arc<Image>) -> Result<Self, Stop> {
         let mut store = Guest::store(code.engine())?;
         let size = image.size;
-        let (exports, memory) = engines::with_image(image, code.instantiate_async(&mut store)).await;
+        let (exports, memory) = compiler::with_image(image, code.instantiate_async(&mut store)).await;
         let (exports, memory) =
             (exports?, memory.ok_or_else(|| Stop::Crash("the engine has no memory".into()))?);
         // The limiter saw only the size that the module declares.

@@ -1,11 +1,10 @@
 //! One run: what its programs share, and how each of them is started.
 
 use super::bindings::Invocation;
+use super::engines::{Source, WarmEngine};
 use super::instance::{Guest, Instance};
-use super::interpreters::{Interpreter, Source};
 use super::{
-    Budget, Files, Grants, Holder, Interpreters, PackageSet, Program, SkillGrants, Stdio, Stop, jail,
-    wasm_program,
+    Budget, Engines, Files, Grants, Holder, PackageSet, Program, SkillGrants, Stdio, Stop, jail, wasm_program,
 };
 use crate::error::{Error, Problem, Result};
 use crate::languages::Language;
@@ -71,7 +70,7 @@ pub(crate) enum MissingModule {
 
 /// One run. Its programs share a budget and a report, and each has one of its two sets of grants.
 pub(crate) struct Sandbox {
-    pub(super) interpreters: Arc<Interpreters>,
+    pub(super) engines: Arc<Engines>,
     pub(super) common: Grants,
     pub(super) skill: SkillGrants,
     pub(super) supplier: Option<Arc<dyn Supplier>>,
@@ -85,13 +84,13 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub(crate) fn new(
-        interpreters: Arc<Interpreters>,
+        engines: Arc<Engines>,
         common: Grants,
         skill: SkillGrants,
         supplier: Option<Arc<dyn Supplier>>,
     ) -> Arc<Self> {
         let (children, missing_module, refusal, spent) = Default::default();
-        Arc::new(Self { interpreters, common, skill, supplier, children, missing_module, refusal, spent })
+        Arc::new(Self { engines, common, skill, supplier, children, missing_module, refusal, spent })
     }
 
     pub(crate) fn budget(&self) -> &Arc<Budget> {
@@ -143,8 +142,8 @@ impl Sandbox {
             self.budget().check_time()?;
             let ended = match program {
                 Program::Engine(language) => {
-                    let interpreter = self.interpreter(language, &command.supplies).await?;
-                    tokio::time::timeout(timeout, self.interpret(&interpreter, command)).await
+                    let engine = self.engine(language, &command.supplies).await?;
+                    tokio::time::timeout(timeout, self.interpret(&engine, command)).await
                 }
                 Program::Host(program) => {
                     tokio::time::timeout(timeout, jail::run(self, &program, command)).await
@@ -161,17 +160,17 @@ impl Sandbox {
         })
     }
 
-    async fn interpreter(&self, language: Language, supplies: &Supplies) -> Result<Arc<Interpreter>, Stop> {
+    async fn engine(&self, language: Language, supplies: &Supplies) -> Result<Arc<WarmEngine>, Stop> {
         if language == Language::Python
-            && let Some(interpreter) = &supplies.packages.interpreter
+            && let Some(engine) = &supplies.packages.engine
         {
-            return Ok(interpreter.clone());
+            return Ok(engine.clone());
         }
-        if let Some(interpreter) = self.interpreters.loaded(language) {
-            return Ok(interpreter);
+        if let Some(engine) = self.engines.loaded(language) {
+            return Ok(engine);
         }
-        let interpreters = self.interpreters.clone();
-        self.prepare(move || interpreters.get(language)).await
+        let engines = self.engines.clone();
+        self.prepare(move || engines.get(language)).await
     }
 
     /// Does blocking one-time work, which is not the script's to pay for.
@@ -184,8 +183,8 @@ impl Sandbox {
         done.map_err(Error::engine).flatten().map_err(|error| Stop::Crash(error.to_string()))
     }
 
-    async fn interpret(self: &Arc<Self>, interpreter: &Interpreter, command: Command) -> Result<i32, Stop> {
-        let mut instance: Instance = interpreter.instance().await?;
+    async fn interpret(self: &Arc<Self>, engine: &WarmEngine, command: Command) -> Result<i32, Stop> {
+        let mut instance: Instance = engine.instance().await?;
         Guest::start(&mut instance.store.0, self, &command)?;
         let Command { argv, env, cwd, depth, .. } = command;
         let ended = instance.exports.call_run(&mut instance.store.0, &Invocation { argv, env, cwd }).await;

@@ -3,7 +3,7 @@
 use super::imports::PROCESS;
 use super::instance::{Guest, Metered};
 use super::{Command, Sandbox, Stop};
-use crate::engines::CompileError;
+use crate::compiler::CompileError;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wasi_preview1_component_adapter_provider::{
@@ -32,12 +32,12 @@ pub(super) async fn run(sandbox: &Arc<Sandbox>, path: &Path, command: Command) -
     let as_component =
         |wasm: &[u8]| as_component(wasm).map_err(|error| format!("it is not a WASI program: {error:#}"));
     let compiled =
-        sandbox.interpreters.engines.program(&wasm, as_component, sandbox.budget().memory_left()).await;
+        sandbox.engines.compiler.program(&wasm, as_component, sandbox.budget().memory_left()).await;
     let component = compiled.map_err(|error| match error {
         CompileError::OutOfMemory => Stop::OutOfMemory,
         CompileError::Failed(reason) => Stop::Crash(reason),
     })?;
-    let linker = sandbox.interpreters.linker().map_err(|error| Stop::Crash(error.to_string()))?;
+    let linker = sandbox.engines.linker().map_err(|error| Stop::Crash(error.to_string()))?;
     let code = linker.instantiate_pre(&component).map_err(|error| Stop::Crash(format!("{error:#}")))?;
     drop((wasm, held, paused));
 

@@ -4,7 +4,7 @@ pub(crate) mod known;
 
 use super::command_line::{Code, Effect};
 use super::{Definition, Found, Lookup};
-use crate::engines::{PYTHON, PYTHON_LIBRARY};
+use crate::compiler::{PYTHON, PYTHON_LIBRARY};
 use crate::report::Engine;
 use std::path::{Path, PathBuf};
 

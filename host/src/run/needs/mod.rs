@@ -171,7 +171,7 @@ impl Finder<'_> {
         }
         let name = path.file_name().unwrap_or_default().display();
         let source =
-            match self.subject.runtime.interpreters().inspect(language, path, text, MAX_TIME_FOR_A_FILE)? {
+            match self.subject.runtime.engines().inspect(language, path, text, MAX_TIME_FOR_A_FILE)? {
                 Ok(source) => source,
                 Err(reason) => {
                     let unread =

@@ -79,7 +79,7 @@ pub(super) fn install(
     };
     // `-S` keeps out the interpreter's own site-packages, and their `.pth` files.
     let argv = ["python3", "-S", "-c", &format!("import {0}; {0}.main()", pip::DRIVER), &request.to_string()];
-    let job = Job::new(runtime.interpreters(), allowance)?;
+    let job = Job::new(runtime.engines(), allowance)?;
     let mut remedy = None;
     let reason = match job.execute(program, argv.map(Into::into).into(), Vec::new()) {
         Ok(0) => return fs::remove_dir_all(&downloads).doing("delete", &downloads),

@@ -15,7 +15,7 @@ use crate::cache::{Pack, mark_used};
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
 use crate::languages::python::known;
-use crate::sandbox::{HostPython, Interpreters, MissingModule, PackageSet};
+use crate::sandbox::{Engines, HostPython, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
 use installer::Target;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ impl Provision {
         })?;
         let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
         if !preload.is_empty() {
-            packages.interpreter = runtime.interpreters().snapshot_with(&packages, &preload)?;
+            packages.engine = runtime.engines().snapshot_with(&packages, &preload)?;
         }
         Ok(Self { packages, preload, native: selection.native.into_iter().collect(), notes })
     }
@@ -82,9 +82,9 @@ impl Provision {
     }
 
     /// Has a script that is run repeatedly start with its imports done.
-    pub(super) fn prepare_for_next_time(&self, interpreters: &Arc<Interpreters>) {
-        if self.packages.interpreter.is_none() && !self.preload.is_empty() && self.native.is_empty() {
-            interpreters.want_snapshot(&self.packages, &self.preload);
+    pub(super) fn prepare_for_next_time(&self, engines: &Arc<Engines>) {
+        if self.packages.engine.is_none() && !self.preload.is_empty() && self.native.is_empty() {
+            engines.want_snapshot(&self.packages, &self.preload);
         }
     }
 
@@ -141,7 +141,7 @@ fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Res
                 Remedy::Native,
             )));
         }
-        runtime.interpreters().compile_packages(folder.path())?;
+        runtime.engines().compile_packages(folder.path())?;
         Pack::write(file, folder.path()).doing("pack", folder.path())
     })?;
     Ok(PackageSet::new(&key, pack))
@@ -152,7 +152,7 @@ fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result
     if offline {
         return Err(Error::Packages(Problem::new(format!("{list} is not in the cache"), Remedy::Online)));
     }
-    (runtime.engines().progress)(&format!("installing {list}"));
+    (runtime.compiler().progress)(&format!("installing {list}"));
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use crate::Runtime;
 use crate::cache::Pack;
-use crate::engines::PIP;
+use crate::compiler::PIP;
 use crate::error::{Error, IoContext, Result};
 use crate::sandbox::PackageSet;
 use crate::text::digest;
@@ -39,12 +39,12 @@ pub(super) fn in_webassembly(runtime: &Runtime) -> Result<PackageSet> {
     let (cache, name) =
         (runtime.cache(), format!("engines/pip-{}.pack", digest([PIP.digest, DRIVER_SOURCE])));
     let pack = cache.entry(&name, Pack::open, |file| {
-        (runtime.engines().progress)("preparing the installer; this happens once");
+        (runtime.compiler().progress)("preparing the installer; this happens once");
         let folder = cache.temporary_folder()?;
         unpack(folder.path())?;
         Pack::write(file, folder.path()).doing("pack", folder.path())
     })?;
     let packages = PackageSet::new(&name, pack);
-    let interpreter = Some(runtime.interpreters().snapshot_of_ours(&packages, DRIVER)?);
-    Ok(PackageSet { interpreter, ..packages })
+    let engine = Some(runtime.engines().snapshot_of_ours(&packages, DRIVER)?);
+    Ok(PackageSet { engine, ..packages })
 }

@@ -1,7 +1,7 @@
 //! Compiles the embedded guests, once per user, and gives them their memory.
 
 mod artifact;
-mod compiler;
+mod child_process;
 mod memory;
 
 #[cfg(feature = "js")]
@@ -9,7 +9,7 @@ pub(crate) use artifact::JAVASCRIPT;
 pub(crate) use artifact::{
     Artifact, EngineParts, PIP, PYTHON, PYTHON_LIBRARY, SHELL, SHELL_PROGRAMS, WORD_VECTORS,
 };
-pub(crate) use compiler::CompileError;
+pub(crate) use child_process::CompileError;
 pub(crate) use memory::{Memory, with_image};
 
 use crate::cache::{Cache, Image};
@@ -28,14 +28,15 @@ const HOST_STACK: usize = 2 << 20;
 /// Where notices about slow one-time work go.
 pub(crate) type Progress = Arc<dyn Fn(&str) + Send + Sync>;
 
-pub(crate) struct Engines {
+/// Turns WebAssembly into native code, through the cache.
+pub(crate) struct Compiler {
     wasm: wasmtime::Engine,
     pub cache: Cache,
     pub progress: Progress,
     catalog: OnceLock<Component>,
 }
 
-impl Engines {
+impl Compiler {
     pub(crate) fn new(cache: Cache, progress: Progress) -> Result<Self> {
         let wasm = wasmtime::Engine::new(&config()).map_err(Error::engine)?;
         Ok(Self { wasm, cache, progress, catalog: OnceLock::new() })
@@ -100,7 +101,7 @@ impl Engines {
         let mut draft = self.cache.draft()?;
         // The child process has none of the threads that compile in parallel.
         let compiler = wasmtime::Engine::new(config().parallel_compilation(false)).map_err(Error::engine)?;
-        compiler::in_child_process(draft.file(), memory, || {
+        child_process::run(draft.file(), memory, || {
             compiler.precompile_component(&as_component(wasm)?).map_err(|error| format!("{error:#}"))
         })
         .await?;

@@ -39,7 +39,7 @@ impl From<io::Error> for CompileError {
 }
 
 /// Writes what `compile` returns to `output`. It must take no lock that another thread could hold.
-pub(super) async fn in_child_process(
+pub(super) async fn run(
     output: &mut File,
     memory: u64,
     compile: impl FnOnce() -> Result<Vec<u8>, String>,

@@ -1,7 +1,7 @@
 //! Calls an engine for the host's own purposes, with no user's files, network or environment.
 
 use super::watch::ClockWatch;
-use super::{Interpreter, Interpreters, PackageSet};
+use super::{Engines, PackageSet, WarmEngine};
 use crate::cache::Image;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::Settings;
@@ -49,14 +49,14 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(crate) fn new(interpreters: &Arc<Interpreters>, allowance: Allowance) -> Result<Self> {
+    pub(crate) fn new(engines: &Arc<Engines>, allowance: Allowance) -> Result<Self> {
         let Allowance { settings, mut mounts, packages, native_packages, toolbox, relay } = allowance;
-        interpreters.mount_python(&mut mounts, &packages);
+        engines.mount_python(&mut mounts, &packages);
         let budget = Arc::new(Budget::new(settings.limits()));
         let files = Files::new(mounts, Default::default(), budget.clone(), Arc::default(), 64);
         let network = Network::new(&settings, budget, files.denials().clone())?.through(relay);
         let grants = Grants { toolbox, ..Grants::new(files, network) };
-        let sandbox = Sandbox::new(interpreters.clone(), grants, SkillGrants::default(), None);
+        let sandbox = Sandbox::new(engines.clone(), grants, SkillGrants::default(), None);
         let supplies = Arc::new(Supplies { packages, native_packages, sources: Vec::new() });
         let log = Output::capture(64 << 10);
         let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
@@ -90,14 +90,14 @@ impl Job {
     }
 
     /// Warms an instance up and writes its memory to `file`.
-    pub(super) fn snapshot(&self, from: &Interpreter, preload: &[String], file: &File) -> Result<()> {
+    pub(super) fn snapshot(&self, from: &WarmEngine, preload: &[String], file: &File) -> Result<()> {
         self.warm(from, preload, file, |_| ())
     }
 
     /// The same for code that is not ours. It fails if the code saw anything that a run would see otherwise.
     pub(super) fn repeatable_snapshot(
         &self,
-        from: &Interpreter,
+        from: &WarmEngine,
         preload: &[String],
         file: &File,
     ) -> Result<()> {
@@ -113,7 +113,7 @@ impl Job {
 
     fn warm(
         &self,
-        from: &Interpreter,
+        from: &WarmEngine,
         preload: &[String],
         file: &File,
         adjust: impl FnOnce(&mut Guest),
@@ -127,9 +127,9 @@ impl Job {
         Image::write(file, unsafe { instance.memory.contents() }).doing("write", "a snapshot")
     }
 
-    pub(super) fn run(&self, interpreter: &Interpreter, argv: Vec<String>) -> Result<()> {
+    pub(super) fn run(&self, engine: &WarmEngine, argv: Vec<String>) -> Result<()> {
         let invocation = Invocation { argv, env: Vec::new(), cwd: "/".into() };
-        match self.call(interpreter, async |Instance { store, exports, .. }| {
+        match self.call(engine, async |Instance { store, exports, .. }| {
             exports.call_run(&mut store.0, &invocation).await
         })? {
             (_, 0) => Ok(()),
@@ -137,9 +137,9 @@ impl Job {
         }
     }
 
-    pub(super) fn inspect(&self, interpreter: &Interpreter, name: &str, source: &[u8]) -> Result<Analysis> {
+    pub(super) fn inspect(&self, engine: &WarmEngine, name: &str, source: &[u8]) -> Result<Analysis> {
         Ok(self
-            .call(interpreter, async |Instance { store, exports, .. }| {
+            .call(engine, async |Instance { store, exports, .. }| {
                 exports.call_inspect(&mut store.0, name, source).await
             })?
             .1)
@@ -147,11 +147,11 @@ impl Job {
 
     fn call<T>(
         &self,
-        interpreter: &Interpreter,
+        engine: &WarmEngine,
         export: impl AsyncFnOnce(&mut Instance) -> wasmtime::Result<T>,
     ) -> Result<(Instance, T)> {
         let calling = async {
-            let mut instance = interpreter.instance().await?;
+            let mut instance = engine.instance().await?;
             Guest::start(&mut instance.store.0, &self.sandbox, &self.command)?;
             let output = export(&mut instance).await?;
             Ok((instance, output))

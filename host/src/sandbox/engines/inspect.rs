@@ -3,7 +3,7 @@
 //! Inspecting runs none of the file, so its bytecode can be trusted to match it.
 
 use super::analysis::Analysis;
-use super::{Allowance, Interpreters, Job};
+use super::{Allowance, Engines, Job};
 use crate::error::{IoContext, Result};
 use crate::languages::Language;
 use crate::text::digest;
@@ -27,7 +27,7 @@ pub(super) struct Recent {
     bytes: usize,
 }
 
-impl Interpreters {
+impl Engines {
     /// Blocks, for at most `timeout` once the engine is ready. The inner error says why the parser did
     /// not finish. That may be only a busy machine, so it is not remembered.
     pub(crate) fn inspect(
@@ -45,13 +45,12 @@ impl Interpreters {
         }
         let entry = format!("sources/{key}");
         let analysis =
-            match self.engines.cache.find(&entry).and_then(|file| Analysis::from_bytes(file.bytes()?)) {
+            match self.compiler.cache.find(&entry).and_then(|file| Analysis::from_bytes(file.bytes()?)) {
                 Some(analysis) => analysis,
                 None => {
-                    let interpreter = self.get(language)?;
+                    let engine = self.get(language)?;
                     let analysis =
-                        match Job::new(self, Allowance::within(timeout))?.inspect(&interpreter, &name, &text)
-                        {
+                        match Job::new(self, Allowance::within(timeout))?.inspect(&engine, &name, &text) {
                             Ok(analysis) => analysis.into(),
                             Err(error) => return Ok(Err(error.to_string())),
                         };
@@ -72,7 +71,7 @@ impl Interpreters {
     }
 
     fn store(&self, entry: &str, analysis: &Analysis) -> Result<()> {
-        let cache = &self.engines.cache;
+        let cache = &self.compiler.cache;
         let mut draft = cache.draft()?;
         let bytes = analysis.to_bytes().map_err(Into::into);
         bytes.and_then(|bytes| draft.file().write_all(&bytes)).doing("write", entry)?;
@@ -98,10 +97,7 @@ mod tests {
             .unwrap();
         let text = "pandoc a b\n".repeat(20_000);
         let inspect = |timeout| {
-            runtime
-                .interpreters()
-                .inspect(Language::Shell, "a.sh".as_ref(), text.clone().into(), timeout)
-                .unwrap()
+            runtime.engines().inspect(Language::Shell, "a.sh".as_ref(), text.clone().into(), timeout).unwrap()
         };
         assert!(inspect(Duration::from_nanos(1)).is_err());
         assert_eq!(inspect(Duration::from_mins(1)).unwrap().analysis.programs, ["pandoc"]);

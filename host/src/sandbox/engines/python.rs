@@ -1,9 +1,9 @@
 //! What only Python needs: its library, compiled packages, and snapshots that hold imports.
 
-use super::{Allowance, Interpreter, Interpreters, Job};
+use super::{Allowance, Engines, Job, WarmEngine};
 use crate::cache::{Image, Pack};
+use crate::compiler::PYTHON_LIBRARY;
 use crate::conventions::{PACKAGES, PYTHON_LIBRARY as LIBRARY, own_path};
-use crate::engines::PYTHON_LIBRARY;
 use crate::error::{Error, IoContext, Result};
 use crate::languages::Language;
 use crate::sandbox::{Access, Mounts};
@@ -26,17 +26,17 @@ pub(crate) struct PackageSet {
     /// With a name that identifies its content.
     pub pack: Option<(String, Arc<Pack>)>,
     /// A snapshot that has the script's imports loaded.
-    pub interpreter: Option<Arc<Interpreter>>,
+    pub engine: Option<Arc<WarmEngine>>,
 }
 
 impl PackageSet {
     /// `name` is what `pack` is cached under. After an eviction it may stand for other versions.
     pub(crate) fn new(name: &str, pack: Pack) -> Self {
-        Self { pack: Some((format!("{name}-{}", pack.edition()), pack.into())), interpreter: None }
+        Self { pack: Some((format!("{name}-{}", pack.edition()), pack.into())), engine: None }
     }
 }
 
-impl Interpreters {
+impl Engines {
     /// Adds Python's library and a run's packages to what the run can see. The library is looked
     /// up on first use, since a shell script may be the first to start Python.
     pub(crate) fn mount_python(self: &Arc<Self>, mounts: &mut Mounts, packages: &PackageSet) {
@@ -48,11 +48,11 @@ impl Interpreters {
 
     pub(super) fn prepare_python_library(
         self: &Arc<Self>,
-        cold: impl FnOnce() -> Result<Interpreter>,
+        cold: impl FnOnce() -> Result<WarmEngine>,
     ) -> Result<Pack> {
-        let cache = &self.engines.cache;
+        let cache = &self.compiler.cache;
         cache.entry(&format!("engines/python-{}.pack", Language::Python.version()?), Pack::open, |file| {
-            (self.engines.progress)("compiling Python's standard library");
+            (self.compiler.progress)("compiling Python's standard library");
             let folder = cache.temporary_folder()?;
             let folder = folder.path();
             tar::Archive::new(PYTHON_LIBRARY.bytes()?.as_slice()).unpack(folder).doing("write", folder)?;
@@ -67,7 +67,7 @@ impl Interpreters {
     }
 
     /// `home` is where scripts will see the folder.
-    fn compile_folder(self: &Arc<Self>, python: &Interpreter, folder: &Path, home: &str) -> Result<()> {
+    fn compile_folder(self: &Arc<Self>, python: &WarmEngine, folder: &Path, home: &str) -> Result<()> {
         let workers = thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
         let work = |worker: usize| {
             let mut allowance = Allowance::patient();
@@ -100,34 +100,34 @@ impl Interpreters {
         self: &Arc<Self>,
         packages: &PackageSet,
         modules: &[String],
-    ) -> Result<Option<Arc<Interpreter>>> {
+    ) -> Result<Option<Arc<WarmEngine>>> {
         let name = snapshot_name(packages, modules)?;
-        if let Some(interpreter) = self.snapshots.lock().unwrap().get(&name) {
-            return Ok(Some(interpreter.clone()));
+        if let Some(engine) = self.snapshots.lock().unwrap().get(&name) {
+            return Ok(Some(engine.clone()));
         }
-        let Some(image) = self.engines.cache.find(&name).and_then(Image::open) else { return Ok(None) };
+        let Some(image) = self.compiler.cache.find(&name).and_then(Image::open) else { return Ok(None) };
         let base = self.get(Language::Python)?;
         // An empty image records that importing ahead did not work.
-        let interpreter = match image.size {
+        let engine = match image.size {
             0 => base,
-            _ => Arc::new(Interpreter { code: base.code.clone(), image: image.into() }),
+            _ => Arc::new(WarmEngine { code: base.code.clone(), image: image.into() }),
         };
         let mut snapshots = self.snapshots.lock().unwrap();
         if snapshots.len() >= SNAPSHOTS_OPEN {
             snapshots.clear();
         }
-        snapshots.insert(name, interpreter.clone());
-        Ok(Some(interpreter))
+        snapshots.insert(name, engine.clone());
+        Ok(Some(engine))
     }
 
     /// Makes what [`snapshot_with`](Self::snapshot_with) looks for, in the background, the second
     /// time that it is wanted. One snapshot is made at a time.
     pub(crate) fn want_snapshot(self: &Arc<Self>, packages: &PackageSet, modules: &[String]) {
-        let (Ok(name), Ok(_)) = (snapshot_name(packages, modules), self.engines.cache.folder("snapshots"))
+        let (Ok(name), Ok(_)) = (snapshot_name(packages, modules), self.compiler.cache.folder("snapshots"))
         else {
             return;
         };
-        let marker = self.engines.cache.root().join(name).with_extension("wanted");
+        let marker = self.compiler.cache.root().join(name).with_extension("wanted");
         let mut worker = self.background.lock().unwrap();
         if File::create_new(marker).is_err() && worker.as_ref().is_none_or(thread::JoinHandle::is_finished) {
             let (this, packages, modules) = (self.clone(), packages.clone(), modules.to_vec());
@@ -158,7 +158,7 @@ impl Interpreters {
         self: &Arc<Self>,
         packages: &PackageSet,
         module: &str,
-    ) -> Result<Arc<Interpreter>> {
+    ) -> Result<Arc<WarmEngine>> {
         let modules = [module.to_owned()];
         self.cached_snapshot(packages, &modules, Allowance::patient(), |job, base, file| {
             job.snapshot(base, &modules, file)
@@ -170,15 +170,15 @@ impl Interpreters {
         packages: &PackageSet,
         modules: &[String],
         allowance: Allowance,
-        make: impl FnOnce(Job, &Interpreter, &File) -> Result<()>,
-    ) -> Result<Arc<Interpreter>> {
+        make: impl FnOnce(Job, &WarmEngine, &File) -> Result<()>,
+    ) -> Result<Arc<WarmEngine>> {
         let base = self.get(Language::Python)?;
-        let cache = &self.engines.cache;
+        let cache = &self.compiler.cache;
         let image = cache.entry(&snapshot_name(packages, modules)?, Image::open, |file| {
             cache.trim("snapshots", SNAPSHOTS_ON_DISK);
             make(Job::new(self, Allowance { packages: packages.clone(), ..allowance })?, &base, file)
         })?;
-        Ok(Arc::new(Interpreter { code: base.code.clone(), image: image.into() }))
+        Ok(Arc::new(WarmEngine { code: base.code.clone(), image: image.into() }))
     }
 }
 
