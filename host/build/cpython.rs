@@ -4,7 +4,7 @@
 //! the files and bring in a second wasmtime, so only its archive is fetched.
 
 use crate::crates::Pinned;
-use crate::{cargo, link, when_changed};
+use crate::{cargo, when_changed};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::fs;
@@ -49,7 +49,7 @@ pub(crate) fn component() -> Result<PathBuf> {
         for name in LIBRARIES {
             libraries.push(files.remove(name).with_context(|| format!("{} lacks {name}", CRATE.name))?);
         }
-        let module = link::into_one_module(&libraries)?;
+        let module = skillcell_linker::into_one_module(&libraries)?;
         wit_component::ComponentEncoder::default().module(&module)?.encode()
     })?;
     Ok(component)

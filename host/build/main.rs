@@ -3,7 +3,6 @@
 mod cargo;
 mod cpython;
 mod crates;
-mod link;
 mod pip;
 mod split;
 

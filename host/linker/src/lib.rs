@@ -14,7 +14,7 @@ use library::Library;
 
 /// The first library's symbols win, and its WIT exports are the module's. It can reach a function
 /// that it replaces as `__real_<name>`, and must call `start_libraries` before anything else.
-pub(crate) fn into_one_module(libraries: &[Vec<u8>]) -> Result<Vec<u8>> {
+pub fn into_one_module(libraries: &[Vec<u8>]) -> Result<Vec<u8>> {
     let libraries = libraries.iter().map(|bytes| Library::parse(bytes));
     let libraries = libraries.collect::<Result<Vec<_>>>()?;
     emit::module(&Layout::new(&libraries)?)

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 pytestmark = pytest.mark.anyio
 
-MANUAL = (Path(__file__).parents[3] / "docs/migrating.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/migrating.md").read_text()
 ECHO = """import json, os, sys
 sent = open("sent.txt").read() if os.path.exists("sent.txt") else None
 stdin = sys.stdin.read() if "--stdin" in sys.argv else None

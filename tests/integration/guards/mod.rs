@@ -14,7 +14,7 @@ mod protected;
 mod soak;
 mod wasm_programs;
 
-use crate::support::{Folder, block_on, given, runtime};
+use crate::support::{Folder, block_on, given, repository, runtime};
 use skillcell::report::DenialKind;
 use skillcell::{Policy, Report, Script};
 use std::path::{Path, PathBuf};
@@ -110,7 +110,7 @@ fn has_jail() -> bool {
 }
 
 fn probe() -> PathBuf {
-    given("SKILLCELL_TEST_PROBE", Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/probe"))
+    given("SKILLCELL_TEST_PROBE", repository("tests/fixtures/probe"))
 }
 
 /// Copies the probe, for a test that attacks the skill itself.
