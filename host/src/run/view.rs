@@ -2,11 +2,11 @@
 
 use super::grants::{self, HOME, Site};
 use super::{SkillPlace, Workspace, edit};
-use crate::error::{Error, IoContext, Problem, Result};
+use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::policy::{Policy, Settings};
 use crate::sandbox::{Access, Budget, Files, Kind, Mounts};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -88,6 +88,16 @@ impl View {
     /// Creates or replaces a file in one step, and makes the folders that lead to it.
     pub(crate) fn write(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         let path = self.locate(path);
+        // Above a workspace in `/tmp` lies the private one, where the file would be lost.
+        if path.components().any(|part| part == Component::ParentDir)
+            && !self.files.mounts.shows_host_at(&without_parent_steps(&path))
+        {
+            let grant = Remedy::AllowWrite(without_parent_steps(&path).to_string_lossy().into());
+            return Err(Error::Policy(Problem::new(
+                format!("{} leaves the workspace", path.display()),
+                grant,
+            )));
+        }
         self.files.create_parents(&path);
         self.explained("write", &path, self.files.replace(&path, bytes))
     }
@@ -122,4 +132,16 @@ fn budget(settings: &Settings) -> Arc<Budget> {
     let mut limits = settings.limits();
     limits.timeout = Duration::MAX;
     Arc::new(Budget::new(limits))
+}
+
+/// Going by the spelling alone, since a look at the host would show what is there.
+fn without_parent_steps(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        if part == Component::ParentDir {
+            drop(plain.pop())
+        } else {
+            plain.push(part)
+        }
+        plain
+    })
 }
