@@ -63,13 +63,16 @@ class Bench:
             Client(commands["AIMU"]) as aimu,
         ):
             payload = {"task": "count", "script": "scripts/words.py", "script_payload": {"args": TEXT}}
-            mine, *theirs = medians(
+            command = {"name": "report-0", "command": "python scripts/words.py --text 'one two three'"}
+            mine, as_command, *theirs = medians(
                 self.over_mcp(ours, "words.py", TEXT, COUNTED),
+                partial(ours.call, "run_command", command, COUNTED),
                 partial(skillz.call, "report-0", payload, COUNTED),
                 partial(aimu.call, "report_0__words", {"args": "--text 'one two three'"}, COUNTED),
             )
         for peer, figure in zip(["skillz", "AIMU"], theirs, strict=True):
             yield "Python script call over MCP, ms", mine, peer, figure
+            yield "The same script through `run_command`, ms", as_command, peer, figure
 
     def catalog(self) -> Iterator[Row]:
         loads = {

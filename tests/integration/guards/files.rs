@@ -195,10 +195,11 @@ fn a_link_cannot_be_moved_to_where_it_points_outside() {
 fn a_named_pipe_is_refused_without_waiting() {
     let folder = Folder::new();
     assert!(std::process::Command::new("mkfifo").arg(folder.path("pipe")).status().unwrap().success());
+    let _listening = std::os::unix::net::UnixListener::bind(folder.path("socket")).unwrap();
     for tier in Tier::webassembly() {
-        for action in ["read", "write"] {
+        for args in [["read", "pipe"], ["write", "pipe"], ["read", "socket"]] {
             assert_eq!(
-                tier.fails(&Policy::default().workspace(folder.root()), &[action, "pipe"]).outcome,
+                tier.fails(&Policy::default().workspace(folder.root()), &args).outcome,
                 Outcome::Exited
             );
         }
@@ -277,5 +278,43 @@ fn no_path_leaves_the_grants() {
         if fs::read(folder.path("work").join(path)).is_ok_and(|bytes| bytes == b"public") {
             assert_eq!(seen, "public", "{path}");
         }
+    }
+}
+
+#[test]
+fn the_folders_on_the_way_to_a_grant_show_only_that_way() {
+    let folder = Folder::new();
+    folder.write("sibling", "");
+    let policy = Policy::default().allow_read(folder.write("data/granted", ""));
+    for tier in Tier::all() {
+        assert_eq!(
+            tier.succeeds(&policy, &["spawn", "bash", "-c", &format!("ls -A {}", text(folder.root()))])
+                .stdout
+                .text(),
+            "data\n"
+        );
+    }
+}
+
+#[test]
+fn deleting_gives_no_disk_back() {
+    let cycles = |count: u32| {
+        let line = format!("for i in $(seq {count}); do truncate -s 1M f && rm f; done");
+        Tier::Direct("sh").run(&Policy::default().max_disk(4 << 20), &["spawn", "bash", "-c", &line]).outcome
+    };
+    assert_eq!([cycles(3), cycles(5)], [Outcome::Exited, Outcome::DiskLimit]);
+}
+
+#[test]
+fn no_file_becomes_set_user_id_or_writable_by_all() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        let source = "import os; open('f', 'w'); os.chmod('f', 0o6777)";
+        tier.succeeds(&Policy::default().workspace(folder.root()), &["spawn", "python3", "-c", source]);
+        assert_eq!(
+            std::os::unix::fs::MetadataExt::mode(&fs::metadata(folder.path("f")).unwrap()) & 0o7777,
+            0o775,
+            "{tier:?}"
+        );
     }
 }

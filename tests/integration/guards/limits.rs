@@ -161,3 +161,30 @@ fn a_full_queue_answers_busy_and_a_dropped_run_frees_its_turn() {
         assert!(waiting.await.unwrap().unwrap().success());
     });
 }
+
+#[test]
+fn handles_and_children_are_capped() {
+    let python = |source: &str| {
+        Tier::Direct("sh").run(&Policy::default().memory(100 << 20), &["spawn", "python3", "-c", source])
+    };
+    let handles = |count: u32| {
+        python(&format!("import os\nfor _ in range({count}): os.open('.', os.O_RDONLY)")).success()
+    };
+    assert_eq!([handles(4000), handles(5000)], [true, false]);
+    let children = "import _host; print(sum(_host.spawn(['absent'], [], '/', b'', 'discard', 'discard', None)[0][0] == 'not-found' for _ in range(10_100)))";
+    assert_eq!(python(children).stdout.text(), "9999\n");
+}
+
+#[test]
+fn only_so_much_of_a_script_is_looked_into() {
+    let packages = |padding: usize, chain: usize| {
+        let folder = Folder::new();
+        for link in 0..chain {
+            folder.write(&format!("long/m{link}.py"), format!("import m{}", link + 1));
+        }
+        folder.write(&format!("long/m{chain}.py"), format!("import yaml\n#{}", " ".repeat(padding)));
+        let skill = block_on(crate::support::runtime().load_skill(folder.skill("long", &[]))).unwrap();
+        block_on(skill.script("m0.py").unwrap().check()).unwrap().packages.len()
+    };
+    assert_eq!([packages(0, 20), packages(0, 210), packages(5 << 20, 1)], [1, 0, 0]);
+}

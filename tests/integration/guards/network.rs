@@ -171,3 +171,28 @@ fn only_a_few_basic_logins_are_remembered() {
         "17\n"
     );
 }
+
+#[test]
+fn the_environments_proxy_is_not_used() {
+    let (server, proxy) = (Server::echo(), Server::echo());
+    let mut command = crate::support::skillcell();
+    command
+        .envs(["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, proxy.url(""))))
+        .env_remove("NO_PROXY")
+        .env_remove("no_proxy");
+    command.args([
+        "exec",
+        "--allow-net",
+        &server.address.to_string(),
+        &format!("curl -sf {}", server.url("/")),
+    ]);
+    assert!(command.output().unwrap().status.success());
+    assert_eq!((server.connections(), proxy.connections()), (1, 0));
+}
+
+#[test]
+fn only_so_many_responses_can_be_open() {
+    let server = Server::echo();
+    let source = "import _host, sys; print(sum(_host.send('GET', sys.argv[1], [], b'', None)[0] is None for _ in range(70)))";
+    assert_eq!(python(&allowing(&server), source, &server.url("/")).stdout.text(), "64\n");
+}

@@ -142,7 +142,7 @@ fn an_active_virtual_environment_stays_read_only() {
 
 #[test]
 fn the_hosts_memory_cannot_be_granted() {
-    for path in ["/", "/proc", "/proc/self/environ", "/dev"] {
+    for path in ["/", "/proc", "/proc/self/environ", "/sys", "/dev"] {
         let script = Tier::Direct("py").script(&Policy::default().allow_read(path), &["exit", "0"]);
         assert!(matches!(block_on(script.run()), Err(Error::Policy(_))), "{path}");
     }
@@ -188,5 +188,31 @@ fn what_other_programs_obey_in_a_project_cannot_be_planted() {
         let workspace = plant(&Policy::default(), "AGENTS.md").workspace.unwrap();
         assert!(workspace.join("AGENTS.md").exists());
         fs::remove_dir_all(workspace).unwrap();
+    }
+}
+
+#[test]
+fn settings_in_the_home_and_skillcell_itself_stay_read_only() {
+    let (home, program) = (Folder::new(), std::path::PathBuf::from(skillcell().get_program()));
+    let exec = |line: &str| {
+        let mut command = skillcell();
+        command.env("HOME", home.root()).args([
+            "exec",
+            "--workspace",
+            "~",
+            "--allow-write",
+            text(program.parent().unwrap()),
+            line,
+        ]);
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    assert_eq!(exec("mkdir -p .config/notes"), "");
+    for line in [
+        "mkdir .config/uv",
+        "mkdir .config/git",
+        "mkdir .config/autostart",
+        &format!("touch {}", text(&program)),
+    ] {
+        assert!(exec(line).contains("denied: write"), "{line}");
     }
 }

@@ -82,3 +82,35 @@ fn an_oversized_module_and_native_code_are_refused() {
     // Precompiled code is an ELF file, whatever it is called.
     assert!(run_bytes(b"\x7fELF\x02\x01\x01", allowed()).is_err());
 }
+
+#[test]
+fn one_call_cannot_pass_more_than_the_memory_limit() {
+    // A thousand words that are all the same bytes of the program's own memory.
+    let wasm = |length: u32| {
+        wat::parse_str(format!(
+            r#"(component
+                (import "skillcell:skills/process@0.1.0" (instance $process
+                    (export "starts-apart" (func (param "argv" (list string)) (param "cwd" string) (result bool)))))
+                (core module $memory (memory (export "memory") 20))
+                (core instance $memory (instantiate $memory))
+                (core func $ask (canon lower (func $process "starts-apart") (memory $memory "memory")))
+                (core module $main
+                    (import "env" "memory" (memory 20))
+                    (import "env" "ask" (func $ask (param i32 i32 i32 i32) (result i32)))
+                    (func (export "run") (result i32) (local $at i32)
+                        (loop $next
+                            (i32.store (local.get $at) (i32.const 65536))
+                            (i32.store offset=4 (local.get $at) (i32.const {length}))
+                            (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.const 8000))))
+                        (call $ask (i32.const 0) (i32.const 1000) (i32.const 0) (i32.const 0))))
+                (core instance $main (instantiate $main
+                    (with "env" (instance (export "memory" (memory $memory "memory")) (export "ask" (func $ask))))))
+                (func $run (result (result)) (canon lift (core func $main "run")))
+                (instance $cli (export "run" (func $run)))
+                (export "wasi:cli/run@0.2.0" (instance $cli)))"#
+        ))
+        .unwrap()
+    };
+    let [obeyed, violated] = [1_000, 100_000].map(|length| run_bytes(&wasm(length), allowed()).unwrap());
+    assert_eq!((obeyed.outcome, violated.outcome), (Outcome::Exited, Outcome::Crashed), "{obeyed:?}");
+}

@@ -15,9 +15,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-/// A listing is held by the host, so its size is bounded.
-const MAX_ENTRIES: usize = 1_000_000;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     File,
@@ -168,7 +165,7 @@ impl Files {
         let mut add = |name: String, kind: Kind| -> Result<()> {
             held.grow(name.len() + 64)?;
             entries.insert(name, kind);
-            if entries.len() > MAX_ENTRIES { Err(Errno::OVERFLOW.into()) } else { Ok(()) }
+            Ok(())
         };
         match &place.node {
             Node::Real(folder, name) => {

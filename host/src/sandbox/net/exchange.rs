@@ -88,8 +88,7 @@ impl Network {
         let addresses = self.admit(&host, port).await?;
         self.count_bytes(request.body.len())?;
 
-        let is_private =
-            url.scheme() == "https" || addresses.iter().all(|address| address.ip().is_loopback());
+        let is_private = is_private(&url, &addresses);
         let credentials =
             self.credentials.iter().filter(|credential| is_private && credential.is_for(&host, port));
         let credentials: Vec<_> = credentials.collect();
@@ -159,6 +158,11 @@ impl Network {
     }
 }
 
+/// Whether nobody on the way could read a request's headers.
+fn is_private(url: &Url, addresses: &[SocketAddr]) -> bool {
+    url.scheme() == "https" || addresses.iter().all(|address| address.ip().is_loopback())
+}
+
 fn size_of_head(request: &Request) -> usize {
     let headers = request.headers.iter().map(|(name, value)| name.len() + value.len() + 64);
     request.method.len() + request.url.len() + headers.sum::<usize>()
@@ -223,4 +227,20 @@ pub(in crate::sandbox) fn failed(cause: impl ToString) -> HttpError {
 
 fn transport(error: reqwest::Error) -> HttpError {
     failed(crate::text::root_cause(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_secret_never_crosses_a_network_in_the_clear() {
+        let is_private = |url: &str, addresses: &[&str]| {
+            let addresses: Vec<_> = addresses.iter().map(|address| address.parse().unwrap()).collect();
+            super::is_private(&url.parse().unwrap(), &addresses)
+        };
+        assert!(
+            is_private("https://a.example", &["192.0.2.1:443"])
+                && is_private("http://a.example", &["127.0.0.1:80"])
+        );
+        assert!(!is_private("http://a.example", &["127.0.0.1:80", "192.0.2.1:80"]));
+    }
 }

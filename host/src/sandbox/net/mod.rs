@@ -185,3 +185,47 @@ fn literal(address: IpAddr) -> Host {
         IpAddr::V6(address) => Host::Ipv6(address),
     }
 }
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::tasks::block_on;
+
+    /// For loopback's port 9. Nothing here connects to it.
+    fn network() -> Network {
+        let mut settings = Settings::default();
+        settings.allow_net = ["localhost:9", "127.0.0.1:9"].map(|host| host.parse().unwrap()).into();
+        Network::new(&settings, Arc::new(Budget::new(settings.limits())), Arc::default()).unwrap()
+    }
+
+    pub(in crate::sandbox) fn network_with_bytes_left(bytes: u64) -> Network {
+        let network = network();
+        network.bytes.store(MAX_BYTES - bytes, Relaxed);
+        network
+    }
+
+    #[test]
+    fn a_name_keeps_the_addresses_that_were_checked() {
+        let (network, name) = (network(), Host::Domain("localhost".into()));
+        assert_eq!(block_on(network.admit(&name, 9)).unwrap().unwrap(), [([127, 0, 0, 1], 9).into()]);
+        let earlier: SocketAddr = ([127, 0, 0, 2], 9).into();
+        network.resolved.lock().unwrap().values_mut().for_each(|addresses| *addresses = vec![earlier]);
+        assert_eq!(block_on(network.admit(&name, 9)).unwrap().unwrap(), [earlier]);
+    }
+
+    #[test]
+    fn requests_and_bytes_are_counted_across_both_sets_of_grants() {
+        let (network, mut settings) = (network_with_bytes_left(10), Settings::default());
+        settings.allow_net.clone_from(&network.grants);
+        let (other, host) = (network.with_grants(&settings).unwrap(), literal([127, 0, 0, 1].into()));
+        let admitted = block_on(async {
+            let mut admitted = 0;
+            for network in [&network, &other].into_iter().cycle().take(10_010) {
+                admitted += u64::from(network.admit(&host, 9).await.is_ok());
+            }
+            admitted
+        });
+        assert_eq!(admitted.unwrap(), 10_000);
+        assert_eq!([network.count_bytes(10).is_ok(), other.count_bytes(1).is_ok()], [true, false]);
+    }
+}

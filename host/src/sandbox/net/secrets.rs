@@ -198,6 +198,12 @@ mod tests {
     }
 
     #[test]
+    fn escaped_spellings_are_hidden() {
+        let body = br#"a<"b a<\"b a\u003c\"b a&lt;&quot;b a%3c%22b"#;
+        assert_eq!(pieces(&credential("a<\"b"), body, 100).concat(), b"X X X X X");
+    }
+
+    #[test]
     fn pieces_are_cut_alike_however_much_of_a_guess_is_right() {
         let credential = credential("right-secret");
         let lengths = |guess: &str, size| -> Vec<usize> {

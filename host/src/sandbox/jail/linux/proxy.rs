@@ -118,3 +118,14 @@ async fn read_head(
         length as usize,
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_tunnel_counts_against_the_limit_on_bytes() {
+        let (network, mut received) = (crate::sandbox::net::tests::network_with_bytes_left(8), Vec::new());
+        let mut carry =
+            || crate::tasks::block_on(super::carry(&b"12345"[..], &mut received, &network)).unwrap().is_ok();
+        assert_eq!(([carry(), carry()], &*received), ([true, false], &b"12345"[..]));
+    }
+}
