@@ -1,5 +1,7 @@
 //! Builds the WebAssembly guests and packs them for `compiler::artifact` to embed.
 
+#![expect(clippy::disallowed_methods, reason = "no skill is near a build")]
+
 mod cargo;
 mod cpython;
 mod crates;

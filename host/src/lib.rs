@@ -6,6 +6,7 @@
 //! fails or meets a limit gives an `Ok` [`Report`]; an [`Error`] means that it could not be run.
 
 #![warn(missing_docs)]
+#![cfg_attr(test, allow(clippy::disallowed_methods, reason = "tests make their own files"))]
 
 mod cache;
 pub mod catalog;

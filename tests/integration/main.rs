@@ -1,5 +1,7 @@
 //! Every integration test, in one binary, because each extra one links wasmtime again.
 
+#![expect(clippy::disallowed_methods, reason = "tests make their own files and start the command")]
+
 mod agent;
 mod catalog;
 mod differential;
@@ -7,6 +9,7 @@ mod failed_writes;
 mod guards;
 #[cfg(feature = "js")]
 mod javascript;
+mod layers;
 mod manual;
 mod mcp;
 mod running;

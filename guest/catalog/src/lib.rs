@@ -6,6 +6,8 @@
 extern crate alloc;
 
 mod collection;
+#[path = "../../../wit/conventions.rs"]
+mod conventions;
 mod document;
 mod fields;
 mod frontmatter;

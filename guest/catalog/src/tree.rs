@@ -2,6 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
+use crate::conventions::interpreter_for;
 use crate::document::MAX_FILE_BYTES;
 use crate::order::sorted;
 use crate::steps::{BundledFile, Conventions};
@@ -25,8 +26,6 @@ const IGNORED: [&str; 11] = [
     ".DS_Store",
 ];
 const ENVIRONMENT_MARKERS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
-const SCRIPT_EXTENSIONS: [&str; 13] =
-    ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "mts", "cts", "zsh", "rb", "pl", "ps1"];
 /// Code in these folders is material for the skill's output.
 const MATERIAL_FOLDERS: [&str; 2] = ["assets/", "templates/"];
 
@@ -108,7 +107,7 @@ pub(crate) fn find_skill_files(paths: &[&str]) -> Vec<u32> {
 pub(crate) fn is_script(file: &BundledFile) -> bool {
     let name = split(&file.path).1;
     let runs = match name.rsplit_once('.') {
-        Some((_, extension)) => SCRIPT_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)),
+        Some((_, extension)) => interpreter_for(extension).is_some(),
         None => file.shebang,
     };
     runs && name != "__init__.py"

@@ -52,10 +52,16 @@ def test_a_report_has_bytes_files_and_denials(write_skill, tmp_path):
     )
     report = skills.run("nosy", "scripts/a.sh", [secret])
     assert (report.ok, report.stdout_bytes, report.files[0].path) == (False, b"\xff", "out")
-    assert report.denied[0].hint == f"--allow-read {secret}"
+    assert report.denied[0].hint == f'allow_read=["{secret}"]'
     assert (
         skills.run("nosy", "scripts/a.sh", [secret], policy=Policy(allow_read=[secret])).stdout_bytes == b"\xffhidden"
     )
+
+
+def test_a_command_line_runs_with_or_without_a_skill(write_skill):
+    skills = Skills(write_skill("shout", {"a.py": "print(input().upper())"}))
+    assert skills.run_command("python scripts/a.py | rev", "shout", stdin="ab").stdout == "BA\n"
+    assert asyncio.run(skills.arun_command("echo $WHO; exit 3", env={"WHO": "me"})).exit_code == 3
 
 
 def test_limits_apply(write_skill):
@@ -106,12 +112,15 @@ def test_reload(write_skill):
 
 
 def test_tools_are_plain_typed_functions(skills):
-    load, run, search = skills.tools()
+    load, run, search, command, edit = skills.tools()
     assert typing.get_type_hints(run)["args"] == list[str] | None
     assert "name: The skill's name." in inspect.getdoc(load)
     assert "42.1648" in run("unit-converter", "scripts/convert.py", ["26.2", "mi", "km"])
     assert "did you mean" in load("haiku-pot")
     assert asyncio.run(skills.atools()[2]("haiku")) == search("haiku")
+    command("echo one >note")
+    edit("note", "two", "one")
+    assert command("cat note") == "two\n"
 
 
 def test_the_gil_is_released_while_a_script_runs(write_skill, tmp_path):

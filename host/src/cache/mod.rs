@@ -3,6 +3,8 @@
 //! Entries appear by rename and are checked when loaded, so that a second process, a kill or a
 //! damaged file costs at most a rebuild.
 
+#![expect(clippy::disallowed_methods, reason = "the cache is skillcell's own folder")]
+
 mod image;
 mod pack;
 mod partial;

@@ -1,5 +1,10 @@
 //! `.zip` and `.skill` files. Discovery reads only their SKILL.md; first use unpacks them.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the operator names an archive, and it is unpacked into the cache"
+)]
+
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Seek};
@@ -11,7 +16,7 @@ use cap_std::fs::{Dir, File, OpenOptions, OpenOptionsExt};
 use sha2::{Digest, Sha256};
 use zip::ZipArchive;
 
-use super::component::Guest;
+use super::component::CatalogComponent;
 use super::files;
 use crate::cache::mark_used;
 
@@ -28,7 +33,7 @@ pub(super) fn has_extension(path: &Path) -> bool {
 
 /// An archive whose every entry is within the limits and stays below its root.
 pub(super) struct Archive {
-    zip: ZipArchive<Metered<BufReader<File>>>,
+    zip: ZipArchive<Bounded<BufReader<File>>>,
     /// The regular files: the index in the archive, and the clean path.
     pub(super) files: Vec<(usize, String)>,
     /// Links, which are never unpacked.
@@ -42,7 +47,7 @@ impl Archive {
 
     fn from_file(file: File) -> io::Result<Self> {
         let allowance = Rc::new(Cell::new(MAX_DIRECTORY_BYTES));
-        let zip = ZipArchive::new(Metered { inner: BufReader::new(file), allowance: Rc::clone(&allowance) });
+        let zip = ZipArchive::new(Bounded { inner: BufReader::new(file), allowance: Rc::clone(&allowance) });
         if allowance.replace(u64::MAX) == 0 {
             return Err(invalid(format!(
                 "its directory is missing, or over the limit of {} MiB",
@@ -81,7 +86,7 @@ impl Archive {
         Ok(content)
     }
 
-    fn write_to(mut self, folder: &Dir, guest: &Guest) -> io::Result<()> {
+    fn write_to(mut self, folder: &Dir, guest: &CatalogComponent) -> io::Result<()> {
         for (index, path) in &self.files {
             let path = Path::new(path);
             if path.starts_with("__MACOSX")
@@ -116,7 +121,7 @@ impl Packed {
     }
 
     /// The folder that holds its content. Once that has left the cache, it is unpacked again.
-    pub(super) fn unpack(&self, guest: &Guest) -> crate::Result<PathBuf> {
+    pub(super) fn unpack(&self, guest: &CatalogComponent) -> crate::Result<PathBuf> {
         let mut known = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
         let folder =
             known.take().filter(|folder| folder.is_dir()).map_or_else(|| unpack(&self.path, guest), Ok)?;
@@ -126,7 +131,7 @@ impl Packed {
 }
 
 /// Unpacks an archive into the cache, once for each content, and gives the folder.
-fn unpack(path: &Path, guest: &Guest) -> crate::Result<PathBuf> {
+fn unpack(path: &Path, guest: &CatalogComponent) -> crate::Result<PathBuf> {
     let unreadable = |cause| super::CatalogError::Unreadable { path: path.to_owned(), cause };
     let mut file = open_within_limit(path).map_err(unreadable)?;
     let cache = guest.runtime.cache();
@@ -187,12 +192,12 @@ fn invalid(reason: String) -> io::Error {
 }
 
 /// A reader that fails once it has given its allowance.
-struct Metered<R> {
+struct Bounded<R> {
     inner: R,
     allowance: Rc<Cell<u64>>,
 }
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for Bounded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.allowance.get() == 0 {
             return Err(io::ErrorKind::FileTooLarge.into());
@@ -203,7 +208,7 @@ impl<R: Read> Read for Metered<R> {
     }
 }
 
-impl<R: Seek> Seek for Metered<R> {
+impl<R: Seek> Seek for Bounded<R> {
     fn seek(&mut self, position: io::SeekFrom) -> io::Result<u64> {
         self.inner.seek(position)
     }

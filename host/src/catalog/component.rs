@@ -21,33 +21,33 @@ const MAX_MEMORY_BYTES: usize = 1 << 30;
 const FUEL_PER_CALL: u64 = 50_000_000_000;
 
 /// The component, with one instance for short calls that is replaced if it traps.
-pub(super) struct Guest {
+pub(super) struct CatalogComponent {
     pub(super) runtime: Runtime,
     pub(super) conventions: wit::Conventions,
     pub(super) trim_archives: Once,
     prepared: bindings::CatalogPre<StoreLimits>,
-    shared: Mutex<Option<Instance>>,
+    shared: Mutex<Option<CatalogInstance>>,
 }
 
-pub(super) struct Instance {
+pub(super) struct CatalogInstance {
     store: Store,
     exports: bindings::Catalog,
 }
 
-impl Guest {
+impl CatalogComponent {
     pub(super) fn new(runtime: &Runtime) -> Result<Self> {
         let component = runtime.compiler().catalog()?;
         let linked = Linker::new(component.engine()).instantiate_pre(&component);
         let prepared = linked.and_then(bindings::CatalogPre::new).map_err(failure)?;
-        let mut instance = Instance::new(&prepared)?;
+        let mut instance = CatalogInstance::new(&prepared)?;
         let conventions = instance.call(|steps, store| steps.call_get_conventions(store))?;
         let shared = Mutex::new(Some(instance));
         Ok(Self { runtime: runtime.clone(), conventions, trim_archives: Once::new(), prepared, shared })
     }
 
     /// An instance that no one else waits for.
-    pub(super) fn instantiate(&self) -> Result<Instance, CatalogError> {
-        Instance::new(&self.prepared)
+    pub(super) fn instantiate(&self) -> Result<CatalogInstance, CatalogError> {
+        CatalogInstance::new(&self.prepared)
     }
 
     pub(super) fn call<T>(
@@ -60,7 +60,7 @@ impl Guest {
     /// Calls the instance in `slot`, making one if need be. A trap leaves the slot empty.
     pub(super) fn call_in<T>(
         &self,
-        slot: &mut Option<Instance>,
+        slot: &mut Option<CatalogInstance>,
         call: impl FnOnce(&wit::Guest, &mut Store) -> wasmtime::Result<T>,
     ) -> Result<T, CatalogError> {
         let mut instance = slot.take().map_or_else(|| self.instantiate(), Ok)?;
@@ -79,7 +79,7 @@ impl Guest {
     }
 }
 
-impl Instance {
+impl CatalogInstance {
     fn new(prepared: &bindings::CatalogPre<StoreLimits>) -> Result<Self, CatalogError> {
         let mut store =
             Store::new(prepared.engine(), StoreLimitsBuilder::new().memory_size(MAX_MEMORY_BYTES).build());
@@ -110,7 +110,7 @@ mod tests {
     fn the_call_after_a_trap_gets_a_new_instance() {
         let folder = tempfile::tempdir().unwrap();
         let runtime = Runtime::builder().cache_dir(folder.path().join("cache")).build().unwrap();
-        let guest = Guest::new(&runtime).unwrap();
+        let guest = CatalogComponent::new(&runtime).unwrap();
         let starved = guest.call(|steps, store| {
             store.set_fuel(1)?;
             steps.call_get_conventions(store)

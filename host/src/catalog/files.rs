@@ -1,5 +1,7 @@
 //! File access. A path becomes a handle only here; everything below a handle goes through cap-std.
 
+#![expect(clippy::disallowed_methods, reason = "this is where a skill's folder becomes a handle")]
+
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;

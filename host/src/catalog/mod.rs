@@ -26,7 +26,7 @@ pub use skill::{Instructions, Skill};
 
 use crate::tasks::blocking;
 use crate::{Result, Runtime};
-use component::{Guest, wit};
+use component::{CatalogComponent, wit};
 use options::Scope;
 
 /// The skills that were found under some roots at one moment. Cloning it is cheap.
@@ -34,7 +34,7 @@ use options::Scope;
 pub struct Catalog(Arc<Snapshot>);
 
 struct Snapshot {
-    guest: Arc<Guest>,
+    guest: Arc<CatalogComponent>,
     options: LoadOptions,
     /// In order of name.
     skills: Vec<Skill>,
@@ -145,7 +145,7 @@ impl Catalog {
 
     /// Blocks, and leaves it to the caller to judge the diagnostics.
     pub(crate) fn scan(runtime: &Runtime, options: LoadOptions) -> Result<Catalog> {
-        Self::scan_with(Arc::new(Guest::new(runtime)?), options)
+        Self::scan_with(Arc::new(CatalogComponent::new(runtime)?), options)
     }
 
     /// Blocks.
@@ -183,7 +183,7 @@ impl Catalog {
         if errors.is_empty() { Ok(self) } else { Err(CatalogError::Invalid(errors).into()) }
     }
 
-    fn scan_with(guest: Arc<Guest>, options: LoadOptions) -> Result<Catalog> {
+    fn scan_with(guest: Arc<CatalogComponent>, options: LoadOptions) -> Result<Catalog> {
         let discovery::Discovery { skills: found, candidates, mut diagnostics, folders, fingerprint } =
             discovery::run(&guest, &options)?;
         let selection = wit::Selection {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use wasmtime::component::ResourceAny;
 
-use super::component::{Instance, wit};
+use super::component::{CatalogInstance, wit};
 use super::{Catalog, Skill};
 use crate::compiler::WORD_VECTORS;
 use crate::{Error, Result};
@@ -21,7 +21,7 @@ pub struct Match {
 
 /// Built at the first search, in an instance of its own so that loading a skill never waits for it.
 #[derive(Default)]
-pub(super) struct Index(Mutex<Option<(Instance, ResourceAny)>>);
+pub(super) struct Index(Mutex<Option<(CatalogInstance, ResourceAny)>>);
 
 impl Catalog {
     /// The visible skills that best fit `query`, best first. The first search blocks to build an index.
@@ -42,7 +42,7 @@ impl Catalog {
         Ok(hits.iter().filter_map(matched).collect())
     }
 
-    fn build_index(&self, skills: &[&Skill]) -> Result<(Instance, ResourceAny)> {
+    fn build_index(&self, skills: &[&Skill]) -> Result<(CatalogInstance, ResourceAny)> {
         let mut instance = self.0.guest.instantiate()?;
         let mut documents = Vec::with_capacity(skills.len());
         for skill in skills {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::archive::Packed;
-use super::component::{Guest, wit};
+use super::component::{CatalogComponent, wit};
 use super::{CatalogError, files};
 use crate::Result;
 use crate::run::{Home, Script, SkillPlace};
@@ -22,7 +22,7 @@ use crate::text::printable;
 pub struct Skill(Arc<Inner>);
 
 struct Inner {
-    guest: Arc<Guest>,
+    guest: Arc<CatalogComponent>,
     parsed: wit::Skill,
     location: Location,
     /// The index of the root that it was found under.
@@ -54,7 +54,12 @@ pub struct Instructions {
 }
 
 impl Skill {
-    pub(super) fn new(guest: &Arc<Guest>, parsed: wit::Skill, location: Location, root: u32) -> Self {
+    pub(super) fn new(
+        guest: &Arc<CatalogComponent>,
+        parsed: wit::Skill,
+        location: Location,
+        root: u32,
+    ) -> Self {
         Self(Arc::new(Inner { guest: Arc::clone(guest), parsed, location, root }))
     }
 

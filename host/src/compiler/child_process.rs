@@ -4,6 +4,8 @@
 //! limited and killed. The child is a fork, because a program that embeds us has no executable of
 //! ours to start.
 
+#![expect(clippy::disallowed_methods, reason = "it starts skillcell itself")]
+
 use crate::error::Error;
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, kill_process, setrlimit, waitpid};
 use std::fs::File;

@@ -1,5 +1,7 @@
 //! Reads a policy file.
 
+#![expect(clippy::disallowed_methods, reason = "the operator names this file")]
+
 use super::values::with_home;
 use super::{Policy, Settings, real_path};
 use crate::error::{Error, IoContext, Result};

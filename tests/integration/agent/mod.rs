@@ -58,6 +58,16 @@ fn parallel_calls_with_split_arguments_run_and_their_results_go_back() {
 }
 
 #[test]
+fn a_model_can_run_a_skills_command_line() {
+    let command =
+        json!({"name": "unit-converter", "command": "python scripts/convert.py 1 mi km | tr a-z A-Z"});
+    let provider = Provider::start(WIRES[0], [call("run_command", command), Step::Say("1.6 km.")]);
+    let run = run(builder(&provider)).unwrap();
+    let result = &run.messages.iter().find(|message| message.role == "tool").unwrap().content;
+    assert!(result.starts_with("1 MI = 1.609"), "{result}");
+}
+
+#[test]
 fn a_stream_gives_each_phase_with_its_iteration() {
     for wire in WIRES {
         let provider = Provider::start(wire, [call("run_skill_script", convert()), Step::Say("42 km.")]);

@@ -221,6 +221,19 @@ fn no_client_sees_anothers_workspace() {
 }
 
 #[test]
+fn no_client_sees_anothers_home_or_tmp() {
+    let skills = tides(&[]);
+    let http = Http::start(&skills, "http", &[]);
+    let (first, second) = (http.open_session(), http.open_session());
+    let paths = "import os; paths = ['/tmp/mine', os.path.expanduser('~/.mine')]\n";
+    stdout(&first(python(&format!("{paths}for path in paths: open(path, 'w').write('secret')"))));
+    let look = format!("{paths}print(*map(os.path.exists, paths))");
+    assert_eq!(stdout(&first(python(&look))), "True True\n");
+    assert_eq!(stdout(&second(python(&look))), "False False\n");
+    assert_eq!(stdout(&http.run(python(&look))), "False False\n");
+}
+
+#[test]
 fn a_client_with_no_session_names_its_workspace_or_takes_its_files_along() {
     let (skills, parent) = (tides(&[("add.py", "open('log', 'a').write('x')")]), Folder::new());
     let http = Http::start(&skills, "http", &["--workspace", parent.root().to_str().unwrap()]);

@@ -3,6 +3,7 @@
 mod cache;
 mod check;
 mod command;
+mod command_packages;
 #[cfg(target_os = "linux")]
 mod compiling;
 mod index;

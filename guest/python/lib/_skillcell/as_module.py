@@ -15,7 +15,8 @@ def place_in_package(main: ModuleType, source: bytes, folder: str) -> None:
         return
     if not levels:
         return
-    top, parts = os.path.realpath(folder), []
+    top = os.path.realpath(folder)
+    parts: list[str] = []
     # The folders above a skill cannot be looked at.
     skill = os.environ.get("SKILL_DIR")
     while top != "/" and (len(parts) < levels - 1 or (top != skill and _is_package(os.path.dirname(top)))):

@@ -1,6 +1,4 @@
 //! The programs that scripts expect to find on `PATH`, following GNU's behaviour.
-//!
-//! `programs.txt` lists the same names for the host.
 
 mod archives;
 mod awk;

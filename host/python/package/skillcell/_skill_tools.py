@@ -44,7 +44,9 @@ def synchronous(skills: _native.Skills) -> list[Callable[..., str]]:
 
 
 def asynchronous(skills: _native.Skills) -> list[Callable[..., Any]]:
-    async def load_skill(name: str, file: str | None = None, offset: int | None = None, limit: int | None = None) -> str:
+    async def load_skill(
+        name: str, file: str | None = None, offset: int | None = None, limit: int | None = None
+    ) -> str:
         return await finish(_call(skills, "load_skill", name=name, file=file, offset=offset, limit=limit))
 
     async def run_skill_script(name: str, script: str, args: list[str] | None = None, stdin: str | None = None) -> str:

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use super::component::{Guest, wit};
+use super::component::{CatalogComponent, wit};
 use super::options::Scope;
 use super::{CatalogError, Diagnostic, LoadOptions, Rule, Skill, archive};
 use visit::{Findings, Visitor};
@@ -42,7 +42,7 @@ struct Place {
 }
 
 struct Walk<'a> {
-    guest: &'a Arc<Guest>,
+    guest: &'a Arc<CatalogComponent>,
     options: &'a LoadOptions,
     /// Real paths, so that a loop ends and two ways to one skill load it once.
     seen: HashSet<OsString>,
@@ -51,7 +51,7 @@ struct Walk<'a> {
     discovery: Discovery,
 }
 
-pub(super) fn run(guest: &Arc<Guest>, options: &LoadOptions) -> Result<Discovery, CatalogError> {
+pub(super) fn run(guest: &Arc<CatalogComponent>, options: &LoadOptions) -> Result<Discovery, CatalogError> {
     let mut walk = Walk {
         guest,
         options,

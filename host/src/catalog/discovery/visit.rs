@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::Place;
 use crate::catalog::archive::{self, Archive, Packed};
-use crate::catalog::component::{Guest, Instance, Store, wit};
+use crate::catalog::component::{CatalogComponent, CatalogInstance, Store, wit};
 use crate::catalog::files::{self, Kind, Listing};
 use crate::catalog::skill::Location;
 use crate::catalog::{CatalogError, Diagnostic, Rule, Skill};
@@ -27,9 +27,9 @@ pub(super) struct Findings {
 }
 
 pub(super) struct Visitor<'a> {
-    guest: &'a Arc<Guest>,
+    guest: &'a Arc<CatalogComponent>,
     /// Present when visitors work side by side, each with an instance of its own.
-    own_instance: Option<Option<Instance>>,
+    own_instance: Option<Option<CatalogInstance>>,
     strict: bool,
     root: u32,
     depth: u32,
@@ -42,7 +42,7 @@ pub(super) struct Visitor<'a> {
 
 impl<'a> Visitor<'a> {
     pub(super) fn new(
-        guest: &'a Arc<Guest>,
+        guest: &'a Arc<CatalogComponent>,
         strict: bool,
         root: u32,
         depth: u32,

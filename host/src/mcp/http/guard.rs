@@ -23,14 +23,14 @@ use crate::{Error, Result};
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 
-type Refusal = (StatusCode, &'static str);
+type Rejection = (StatusCode, &'static str);
 
-const BUSY: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "the server is busy; try again\n");
-const TOO_SLOW: Refusal =
+const BUSY: Rejection = (StatusCode::SERVICE_UNAVAILABLE, "the server is busy; try again\n");
+const TOO_SLOW: Rejection =
     (StatusCode::REQUEST_TIMEOUT, "the body came too slowly; the operator can raise --client-timeout\n");
-const TOO_LARGE: Refusal =
+const TOO_LARGE: Rejection =
     (StatusCode::PAYLOAD_TOO_LARGE, "the body is too large; the operator can raise --max-body\n");
-const BROKEN: Refusal = (StatusCode::BAD_REQUEST, "the body was cut short; send it again\n");
+const BROKEN: Rejection = (StatusCode::BAD_REQUEST, "the body was cut short; send it again\n");
 
 pub(super) struct Guard {
     server: Server,
@@ -70,7 +70,7 @@ impl Guard {
         self.hosts.iter().map(String::as_str)
     }
 
-    fn refusal(&self, request: &Request) -> Option<Refusal> {
+    fn refusal(&self, request: &Request) -> Option<Rejection> {
         let text = |value: &'_ HeaderValue| value.to_str().unwrap_or_default().to_owned();
         let headers = request.headers();
         let host = headers
@@ -113,7 +113,7 @@ impl Guard {
         }
     }
 
-    async fn answer(&self, request: Request, next: Next) -> Result<Response, Refusal> {
+    async fn answer(&self, request: Request, next: Next) -> Result<Response, Rejection> {
         self.refusal(&request).map_or(Ok(()), Err)?;
         let visit = self.limits.admit(&request);
         let seat = visit.request.clone();
@@ -127,7 +127,7 @@ impl Guard {
         seat.evicted.run_until_cancelled(answering).await.unwrap_or(Err(BUSY))
     }
 
-    async fn read(&self, body: Body) -> Result<Body, Refusal> {
+    async fn read(&self, body: Body) -> Result<Body, Rejection> {
         let (mut pieces, mut whole, mut pace) =
             (body.into_data_stream(), Vec::new(), Pace::new(self.limits.timeout));
         while let Some(piece) =

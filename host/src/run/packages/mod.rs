@@ -1,5 +1,10 @@
 //! Provides a script's Python packages, just before it starts.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "installs go to the cache, and index settings are the operator's"
+)]
+
 mod declared;
 mod index;
 mod installer;

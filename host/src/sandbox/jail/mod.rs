@@ -1,5 +1,10 @@
 //! The second tier: host programs in an operating-system jail, by the operator's explicit choice.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the jail is built from the host's folders, and starts its programs"
+)]
+
 #[cfg(target_os = "linux")]
 mod linux;
 mod programs;

@@ -5,8 +5,7 @@
 //! Those lines need not withstand the skill's own code, which has the grants anyway.
 
 use super::layout::{Item, JailLayout};
-use crate::conventions::BIN;
-use crate::conventions::own_path;
+use crate::conventions::{BIN, own_path};
 use crate::sandbox::Files;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
