@@ -42,7 +42,8 @@ async def test_a_whole_conversation(connect, examples, transport, mode, flags):
     async with connect(examples, transport, mode, *flags) as client:
         assert (client.protocol_version == "2026-07-28") == (mode == "auto")
         tools = (await client.list_tools()).tools
-        assert [tool.name for tool in tools] == ["load_skill", "run_skill_script", "search_skills"]
+        names = ["load_skill", "run_skill_script", "search_skills", "run_command", "edit_file"]
+        assert [tool.name for tool in tools] == names
         template = await client.call_tool("load_skill", {"name": "release-notes", "file": "assets/template.md"})
         assert "## Fixed" in template.content[0].text
         convert = {"name": "unit-converter", "script": "scripts/convert.py", "args": ["26.2", "mi", "km"]}

@@ -138,9 +138,9 @@ fn budget(settings: &Settings) -> Arc<Budget> {
 fn without_parent_steps(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut plain, part| {
         if part == Component::ParentDir {
-            drop(plain.pop())
+            plain.pop();
         } else {
-            plain.push(part)
+            plain.push(part);
         }
         plain
     })

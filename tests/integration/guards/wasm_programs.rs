@@ -93,7 +93,7 @@ fn one_call_cannot_pass_more_than_the_memory_limit() {
                     (export "starts-apart" (func (param "argv" (list string)) (param "cwd" string) (result bool)))))
                 (core module $memory (memory (export "memory") 20))
                 (core instance $memory (instantiate $memory))
-                (core func $ask (canon lower (func $process "starts-apart") (memory $memory "memory")))
+                (core func $ask (canon lower (func $process "starts-apart") (memory (core memory $memory "memory"))))
                 (core module $main
                     (import "env" "memory" (memory 20))
                     (import "env" "ask" (func $ask (param i32 i32 i32 i32) (result i32)))

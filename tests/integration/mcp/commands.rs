@@ -137,7 +137,7 @@ fn an_edit_changes_one_place_or_nothing() {
     {
         assert!(
             client
-                .refusal("edit_file", json!({"path": path, "new": "x"}))
+                .refusal("edit_file", json!({"path": path, "new": "x", "name": "tides"}))
                 .contains("the user can allow it with --allow-write"),
             "{path}"
         );
