@@ -1,18 +1,36 @@
 //! Runs the same programs natively and in the sandbox, and compares what a caller can see.
 //!
-//! A file under `programs/` holds many, each after a line `### name`. That line may go on with
-//! `needs PROGRAM`, and the name may end in an extension. Where such a program is not installed the
-//! case is skipped, unless `SKILLCELL_TEST_ALL_PEERS` is set.
+//! Each file under `tests/differential` is a case. Its first line may be `# needs: PROGRAM`. Where
+//! that is not installed the case is skipped, unless `SKILLCELL_TEST_ALL_PEERS` is set.
+//! `SKILLCELL_TEST_CASE=bash/quoting.sh` runs one case alone.
 
-use crate::support::{Folder, skillcell};
+use crate::support::{Folder, repository, skillcell};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// Every program gets these on its standard input, and as its arguments.
 const INPUT: &[u8] = b"first line\nsecond line\ncaf\xe9 \xff\nlast";
 const ARGUMENTS: [&str; 3] = ["one", "two words", "-x"];
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bash 5.2 and GNU's utilities")]
+fn the_language_matches_bash() {
+    assert_same_as("bash", "bash");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bash 5.2 and GNU's utilities")]
+fn the_utilities_match_gnu() {
+    assert_same_as("bash", "utilities");
+}
+
+#[test]
+#[cfg(feature = "js")]
+fn programs_match_node() {
+    assert_same_as("node", "node");
+}
 
 #[derive(Debug, PartialEq)]
 struct Observed {
@@ -49,28 +67,45 @@ fn is_installed(program: &str) -> bool {
     search.args(["-c", "command -v \"$0\"", program]).stdout(Stdio::null()).status().unwrap().success()
 }
 
-/// Fails with every program in `cases` that behaves differently from `interpreter`.
-pub(crate) fn assert_same_as(interpreter: &str, extension: &str, cases: &str) {
+/// The files of one group, less those that `SKILLCELL_TEST_CASE` leaves out.
+fn cases(group: &str) -> Vec<PathBuf> {
+    let all = repository("tests/differential");
+    let mut cases: Vec<_> =
+        fs::read_dir(all.join(group)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(!cases.is_empty(), "{group} has no cases");
+    if let Some(chosen) = std::env::var_os("SKILLCELL_TEST_CASE").map(|name| all.join(name)) {
+        assert!(chosen.is_file(), "SKILLCELL_TEST_CASE names {}, which is not a file", chosen.display());
+        cases.retain(|case| *case == chosen);
+    }
+    cases.sort();
+    cases
+}
+
+/// Fails with every case in `group` that behaves differently from `interpreter`.
+fn assert_same_as(interpreter: &str, group: &str) {
     let mut differences = Vec::new();
-    for (title, source) in cases.split("\n### ").skip(1).map(|case| case.split_once('\n').unwrap()) {
-        let (name, needed) = title.split_once(" needs ").unwrap_or((title, interpreter));
+    for case in cases(group) {
+        let (script, source) =
+            (case.file_name().unwrap().to_str().unwrap(), fs::read_to_string(&case).unwrap());
+        let name = format!("{group}/{script}");
+        let needed =
+            source.lines().next().and_then(|line| line.strip_prefix("# needs: ")).unwrap_or(interpreter);
         if !is_installed(needed) && std::env::var_os("SKILLCELL_TEST_ALL_PEERS").is_none() {
             eprintln!("skipped {name}: {needed} is not installed");
             continue;
         }
         let folder = Folder::new();
-        let script = if name.contains('.') { name.to_owned() } else { format!("{name}.{extension}") };
-        let skill = folder.skill("case", &[(&script, source)]);
+        let skill = folder.skill("case", &[(script, &source)]);
         let mut native = Command::new(interpreter);
         native.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", folder.root());
         let (expected, _) =
-            observe(native.env("LANG", "C.UTF-8").env("TZ", "UTC").arg(skill.join(&script)), &folder);
+            observe(native.env("LANG", "C.UTF-8").env("TZ", "UTC").arg(skill.join(script)), &folder);
         assert!(!expected.stdout.is_empty(), "{name} prints nothing natively, so it shows nothing");
         let mut sandboxed = skillcell();
         sandboxed
             .args(["run", "--env", "TZ=UTC", "--workspace", ".", "--allow-write", "node_modules"])
             .arg(&skill)
-            .args([&script, "--"]);
+            .args([script, "--"]);
         let (actual, stderr) = observe(&mut sandboxed, &folder);
         if actual != expected {
             differences

@@ -1,13 +1,7 @@
-//! The JavaScript engine: its likeness to Node, TypeScript, and what it does through the host.
+//! The JavaScript engine: TypeScript, and what it does through the host. `differential.rs` compares it with Node.
 
-use crate::differential::assert_same_as;
 use crate::shell::{report, stdout};
 use crate::support::Server;
-
-#[test]
-fn programs_match_node() {
-    assert_same_as("node", "js", include_str!("programs/node.txt"));
-}
 
 #[test]
 fn typescript_runs_with_its_types_removed() {

@@ -1,6 +1,5 @@
-//! The shell engine: its likeness to bash, and what it does through the host.
+//! The shell engine: what it does through the host. `differential.rs` compares it with bash.
 
-use crate::differential::assert_same_as;
 use crate::support::{Folder, Server, repository, skillcell};
 use serde_json::Value;
 
@@ -20,18 +19,6 @@ pub(crate) fn stdout(report: &Value) -> &str {
 
 fn bash(source: &str) -> Value {
     report(&[("run.sh", source)], &[])
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs bash 5.2 and GNU's utilities")]
-fn the_language_matches_bash() {
-    assert_same_as("bash", "sh", include_str!("programs/bash.txt"));
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs bash 5.2 and GNU's utilities")]
-fn the_utilities_match_gnu() {
-    assert_same_as("bash", "sh", include_str!("programs/utilities.txt"));
 }
 
 #[test]

@@ -1,0 +1,8 @@
+no-such-program x
+echo $?
+./none
+echo $?
+command -v no-such-program || echo absent
+command -v cd
+hash no-such-program
+echo $?

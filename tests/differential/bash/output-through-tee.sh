@@ -1,0 +1,4 @@
+exec > >(tee log)
+echo one
+echo two
+exit 4

@@ -1,0 +1,3 @@
+echo before
+echo "${missing:?needed}"
+echo after

@@ -1,0 +1,2 @@
+read -r a
+cat

@@ -1,0 +1,4 @@
+HOME=/h
+echo ~ ~/x "~" a~ '~/x'
+p=~/a:~/b
+echo $p

@@ -1,0 +1,6 @@
+{
+  set -x
+  v='a b'
+  echo "$v" ''
+  set +x
+} 2>&1

@@ -1,0 +1,5 @@
+# needs: hexdump
+{
+  echo 'hello, world'
+  head -c 60 /dev/zero
+} | hexdump -C

@@ -1,0 +1,2 @@
+# needs: rev
+echo 'héllo' | rev
