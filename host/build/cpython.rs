@@ -27,6 +27,9 @@ const LIBRARIES: [&str; 5] = [
     "libc.so",
 ];
 
+/// What `wit/engine.wit` has an engine export, under the names of the canonical ABI.
+const EXPORTS: [&str; 6] = ["warm", "run", "inspect", "cabi_post_warm", "cabi_post_inspect", "cabi_realloc"];
+
 /// Parts of the standard library that need a display, a compiler or an installer.
 const LEFT_OUT: [&str; 8] = [
     "config-3.14-wasm32-wasi",
@@ -49,7 +52,7 @@ pub(crate) fn component() -> Result<PathBuf> {
         for name in LIBRARIES {
             libraries.push(files.remove(name).with_context(|| format!("{} lacks {name}", CRATE.name))?);
         }
-        let module = skillcell_linker::into_one_module(&libraries)?;
+        let module = skillcell_linker::into_one_module(&libraries, &EXPORTS)?;
         wit_component::ComponentEncoder::default().module(&module)?.encode()
     })?;
     Ok(component)

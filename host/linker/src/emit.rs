@@ -1,7 +1,7 @@
 //! Writes the linked module, with only the functions that its exports and table can reach.
 
 use super::layout::{Function, Layout, PAGE_SIZE, STACK_SIZE};
-use anyhow::{Context, Result, bail};
+use crate::error::{Error, Problem, Result, unsupported};
 use std::collections::HashMap;
 use wasm_encoder::reencode::{self, Reencode, RoundtripReencoder};
 use wasm_encoder::{
@@ -10,8 +10,6 @@ use wasm_encoder::{
     MemoryType, Module, NameMap, NameSection, RefType, TableSection, TableType, TypeSection, ValType,
 };
 use wasmparser::{FuncType, Operator};
-
-const EXPORTS: [&str; 6] = ["warm", "run", "inspect", "cabi_post_warm", "cabi_post_inspect", "cabi_realloc"];
 
 struct Emitter<'a> {
     layout: &'a Layout<'a>,
@@ -24,7 +22,7 @@ struct Emitter<'a> {
     function_indices: HashMap<Function, u32>,
 }
 
-pub(super) fn module(layout: &Layout) -> Result<Vec<u8>> {
+pub(super) fn module(layout: &Layout, exported: &[&str]) -> Result<Vec<u8>, Error> {
     let mut emitter = Emitter {
         layout,
         library: 0,
@@ -36,13 +34,13 @@ pub(super) fn module(layout: &Layout) -> Result<Vec<u8>> {
     let imports = emitter.imports()?;
     let mut exports = ExportSection::new();
     exports.export("memory", ExportKind::Memory, 0);
-    for name in EXPORTS {
-        let function = layout.lookup(name).with_context(|| format!("{name} is undefined"))?;
+    for &name in exported {
+        let function = layout.lookup(name).ok_or_else(|| Problem::Undefined(name.into()))?;
         exports.export(name, ExportKind::Func, emitter.index_of(function));
     }
     let mut elements = ElementSection::new();
     let slots = layout.table[1..].iter().map(|slot| slot.map(|function| emitter.index_of(function)));
-    let slots = slots.collect::<Option<Vec<_>>>().context("the table has a hole")?;
+    let slots = slots.collect::<Option<Vec<_>>>().map_or_else(|| unsupported("an empty table slot"), Ok)?;
     elements.active(None, &ConstExpr::i32_const(1), Elements::Functions(slots.into()));
 
     let (mut functions, mut code) = (FunctionSection::new(), CodeSection::new());
@@ -50,7 +48,7 @@ pub(super) fn module(layout: &Layout) -> Result<Vec<u8>> {
     let mut next = imports.len();
     while let Some(&function) = emitter.functions.get(next as usize) {
         functions.function(emitter.type_of(function)?);
-        code.function(&emitter.body(function)?);
+        code.function(&emitter.body(function).map_err(|problem| problem.in_library(function.0))?);
         if let Some(name) = layout.libraries[function.0].names.get(&function.1) {
             function_names.append(next, name);
         }
@@ -97,22 +95,27 @@ fn state(layout: &Layout) -> (TableSection, MemorySection, GlobalSection, DataSe
 }
 
 impl Emitter<'_> {
-    fn imports(&mut self) -> Result<ImportSection> {
+    fn imports(&mut self) -> Result<ImportSection, Error> {
         let mut section = ImportSection::new();
         let mut seen = HashMap::new();
         for (library, parsed) in self.layout.libraries.iter().enumerate() {
             for (index, import) in parsed.imported_functions.iter().enumerate() {
                 let function = (library, index as u32);
+                let meant = match import.module {
+                    "env" => self.layout.definition(function),
+                    _ => *seen.entry((import.module, import.name)).or_insert(function),
+                };
+                if parsed.type_of(function.1) != self.layout.libraries[meant.0].type_of(meant.1) {
+                    return Err(Problem::WrongType(import.name.into()).in_library(library));
+                }
                 if import.module == "env" {
                     continue;
                 }
-                if let Some(&first) = seen.get(&(import.module, import.name)) {
-                    self.function_indices.insert(function, first);
-                    continue;
+                let first = self.index_of(meant);
+                self.function_indices.insert(function, first);
+                if meant == function {
+                    section.import(import.module, import.name, EntityType::Function(self.type_of(function)?));
                 }
-                seen.insert((import.module, import.name), self.index_of(function));
-                let ty = EntityType::Function(self.type_of(function)?);
-                section.import(import.module, import.name, ty);
             }
         }
         Ok(section)
@@ -146,9 +149,18 @@ impl Emitter<'_> {
                     None => Instruction::GlobalGet(0),
                 },
                 Operator::GlobalSet { global_index } => match global(global_index) {
-                    Some(_) => bail!("a library keeps state outside its memory"),
+                    Some(_) => return unsupported("a global that changes while the library runs"),
                     None => Instruction::GlobalSet(0),
                 },
+                // Segments are merged, and the table has to stay as it is.
+                other @ (Operator::MemoryInit { .. }
+                | Operator::DataDrop { .. }
+                | Operator::TableInit { .. }
+                | Operator::ElemDrop { .. }
+                | Operator::TableSet { .. }
+                | Operator::TableFill { .. }
+                | Operator::TableCopy { .. }
+                | Operator::TableGrow { .. }) => return unsupported(format!("{other:?}")),
                 other => self.instruction(other)?,
             });
         }
@@ -158,7 +170,7 @@ impl Emitter<'_> {
     /// The one function that the linker itself supplies.
     fn undefined(&mut self, name: &str) -> Result<wasm_encoder::Function> {
         if name != "start_libraries" {
-            bail!("{name} is undefined");
+            return Err(Problem::Undefined(name.into()));
         }
         let mut function = wasm_encoder::Function::new([]);
         for (index, library) in self.layout.libraries.iter().enumerate().rev() {

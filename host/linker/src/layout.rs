@@ -1,13 +1,17 @@
 //! Gives every library its place in memory and in the table, and applies its relocations.
 
 use super::Library;
-use anyhow::{Context, Result, bail};
+use crate::error::{Error, Problem, Result, unsupported, within};
+use crate::evaluate::{Evaluator, span};
 use std::collections::HashMap;
-use wasmparser::{Import, Operator, OperatorsReader};
+use wasmparser::Import;
 
 /// The stack lies first, so that an overflow leaves memory and traps.
 pub(super) const STACK_SIZE: u32 = 8 << 20;
 pub(super) const PAGE_SIZE: u32 = 64 << 10;
+/// The linker allocates what the libraries declare, so that has to be bounded.
+const MAX_MEMORY: u32 = 256 << 20;
+const MAX_SLOTS: u32 = 1_000_000;
 
 /// A function: its library, and its index there.
 pub(super) type Function = (usize, u32);
@@ -22,10 +26,12 @@ pub(super) struct Layout<'a> {
     table_bases: Vec<u32>,
     heap_base: u32,
     functions: HashMap<&'a str, Vec<Function>>,
+    /// The first slot in the table that holds each function.
+    slots: HashMap<Function, u32>,
 }
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(libraries: &'a [Library<'a>]) -> Result<Self> {
+    pub(super) fn new(libraries: &'a [Library<'a>]) -> Result<Self, Error> {
         let mut layout = Self {
             libraries,
             memory: Vec::new(),
@@ -36,27 +42,19 @@ impl<'a> Layout<'a> {
             table_bases: Vec::new(),
             heap_base: STACK_SIZE,
             functions: HashMap::new(),
+            slots: HashMap::new(),
         };
-        for (index, library) in libraries.iter().enumerate() {
-            let base = layout.heap_base.next_multiple_of(library.memory_alignment);
-            layout.memory_bases.push(base);
-            layout.heap_base = (base + library.memory_size).next_multiple_of(16);
-            layout.table_bases.push(layout.table.len() as u32);
-            layout.table.resize(layout.table.len() + library.table_size as usize, None);
-            for &(name, function) in &library.exported_functions {
-                layout.functions.entry(name).or_default().push((index, function));
-            }
-        }
+        layout.for_each_library(Self::reserve)?;
         layout.memory = vec![0; (layout.heap_base + PAGE_SIZE).next_multiple_of(PAGE_SIZE) as usize];
-
         // Libraries import one another's addresses, so all are placed before any is relocated.
-        for index in 0..libraries.len() {
-            layout.place(index)?;
-        }
-        for index in 0..libraries.len() {
-            layout.relocate(index)?;
-        }
+        layout.for_each_library(Self::place)?;
+        layout.for_each_library(Self::relocate)?;
         Ok(layout)
+    }
+
+    fn for_each_library(&mut self, step: fn(&mut Self, usize) -> Result<()>) -> Result<(), Error> {
+        (0..self.libraries.len())
+            .try_for_each(|index| step(self, index).map_err(|problem| problem.in_library(index)))
     }
 
     /// The definition that a function stands for; an import that no library defines is itself.
@@ -74,28 +72,54 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn place(&mut self, index: usize) -> Result<()> {
+    fn reserve(&mut self, index: usize) -> Result<()> {
         let library = &self.libraries[index];
-        let imported = library.imported_globals.iter().map(|import| match import.name {
-            "__stack_pointer" => None,
-            "__memory_base" => Some(self.memory_bases[index]),
-            "__table_base" => Some(self.table_bases[index]),
-            _ => Some(0),
-        });
-        self.globals.push(imported.collect());
-        for global in &library.globals {
-            let value = self.evaluate(index, global.get_operators_reader())?;
-            self.globals[index].push(Some(value));
-        }
-        for (offset, functions) in &library.elements {
-            let offset = self.evaluate(index, offset.get_operators_reader())? as usize;
-            for (slot, &function) in functions.iter().enumerate() {
-                self.table[offset + slot] = Some(self.definition((index, function)));
+        let base = self.heap_base.next_multiple_of(library.memory_alignment);
+        let end = u64::from(base) + u64::from(library.memory_size);
+        self.memory_bases.push(base);
+        self.heap_base = within(end, MAX_MEMORY, "bytes of memory")?.next_multiple_of(16);
+        let slots = self.table.len() as u64 + u64::from(library.table_size);
+        self.table_bases.push(self.table.len() as u32);
+        self.table.resize(within(slots, MAX_SLOTS, "table slots")? as usize, None);
+        for &(name, function) in &library.exported_functions {
+            // A function that is only passed on is defined elsewhere.
+            if library.body(function).is_some() {
+                self.functions.entry(name).or_default().push((index, function));
             }
         }
+        Ok(())
+    }
+
+    fn place(&mut self, index: usize) -> Result<()> {
+        let library = &self.libraries[index];
+        let imported = library.imported_globals.iter().map(|import| match (import.module, import.name) {
+            // Their values come with the relocations.
+            ("GOT.mem" | "GOT.func", _) => Ok(Some(0)),
+            (_, "__stack_pointer") => Ok(None),
+            (_, "__memory_base") => Ok(Some(self.memory_bases[index])),
+            (_, "__table_base") => Ok(Some(self.table_bases[index])),
+            (module, name) => unsupported(format!("the import {module}.{name}")),
+        });
+        self.globals.push(imported.collect::<Result<_>>()?);
+
+        let mut evaluator = self.evaluator(index);
+        for global in &library.globals {
+            let value = evaluator.constant(global)?;
+            evaluator.globals.push(Some(value));
+        }
         for (offset, bytes) in &library.data {
-            let offset = self.evaluate(index, offset.get_operators_reader())? as usize;
-            self.memory[offset..][..bytes.len()].copy_from_slice(bytes);
+            let address = evaluator.constant(offset)?.into();
+            evaluator.bytes(address, bytes.len(), "a data segment")?.copy_from_slice(bytes);
+        }
+        for (offset, functions) in &library.elements {
+            let first = self.evaluator(index).constant(offset)?;
+            span(first.into(), functions.len(), self.table_bases[index], library.table_size as usize)
+                .ok_or(Problem::OutOfBounds("a segment of the table"))?;
+            for (slot, &function) in (first..).zip(functions) {
+                let function = self.definition((index, function));
+                self.table[slot as usize] = Some(function);
+                self.slots.entry(function).or_insert(slot);
+            }
         }
         Ok(())
     }
@@ -104,27 +128,30 @@ impl<'a> Layout<'a> {
         let library = &self.libraries[index];
         for (global, import) in library.imported_globals.iter().enumerate() {
             if import.module.starts_with("GOT.") {
-                let address = self.address(import);
-                let address = address.with_context(|| format!("{} is undefined", import.name))?;
+                let address = self.address(import).ok_or_else(|| Problem::Undefined(import.name.into()))?;
                 self.globals[index][global] = Some(address);
             }
         }
-        for function in library.start.into_iter().chain(library.function("__wasm_apply_data_relocs")) {
-            let body = library.body(function).context("relocations are imported")?;
-            self.evaluate(index, body.get_operators_reader()?)?;
-        }
-        Ok(())
+        let mut evaluator = self.evaluator(index);
+        let mut functions = library.start.into_iter().chain(library.function("__wasm_apply_data_relocs"));
+        functions.try_for_each(|function| evaluator.call(function, 0))
     }
 
+    fn evaluator(&mut self, index: usize) -> Evaluator<'_> {
+        let (library, memory_base) = (&self.libraries[index], self.memory_bases[index]);
+        let memory = &mut self.memory[memory_base as usize..][..library.memory_size as usize];
+        Evaluator { library, globals: &mut self.globals[index], memory, memory_base, steps: 0 }
+    }
+
+    /// The value of an import from the global offset table: where a variable lies, or a function's slot.
     fn address(&mut self, import: &Import) -> Option<u32> {
         if import.module == "GOT.func" {
             // C compares function pointers, so a function keeps the slot that it already has.
             let function = self.lookup(import.name)?;
-            let slot = self.table.iter().position(|slot| *slot == Some(function));
-            return Some(slot.unwrap_or_else(|| {
+            return Some(*self.slots.entry(function).or_insert_with(|| {
                 self.table.push(Some(function));
-                self.table.len() - 1
-            }) as u32);
+                self.table.len() as u32 - 1
+            }));
         }
         match import.name {
             "__stack_low" => Some(0),
@@ -133,46 +160,8 @@ impl<'a> Layout<'a> {
             "__heap_end" => Some(self.memory.len() as u32),
             name => self.libraries.iter().enumerate().find_map(|(index, library)| {
                 let offset = self.globals[index][*library.exported_globals.get(name)? as usize]?;
-                Some(self.memory_bases[index] + offset)
+                Some(self.memory_bases[index].wrapping_add(offset))
             }),
         }
-    }
-
-    /// Runs the straight-line code that the linker wrote for addresses and relocations.
-    fn evaluate(&mut self, library: usize, code: OperatorsReader) -> Result<u32> {
-        let mut stack: Vec<u32> = Vec::new();
-        for operator in code {
-            let mut pop = || stack.pop().context("the stack is empty");
-            let result = match operator? {
-                Operator::I32Const { value } => Some(value as u32),
-                Operator::I32Add => Some(pop()?.wrapping_add(pop()?)),
-                Operator::GlobalGet { global_index } => self.globals[library][global_index as usize],
-                Operator::GlobalSet { global_index } => {
-                    self.globals[library][global_index as usize] = Some(pop()?);
-                    None
-                }
-                Operator::I32Store { memarg } => {
-                    let value = pop()?.to_le_bytes();
-                    let address = pop()? as usize + memarg.offset as usize;
-                    self.memory[address..][..4].copy_from_slice(&value);
-                    None
-                }
-                Operator::MemoryFill { .. } => {
-                    let (length, value, address) = (pop()?, pop()?, pop()?);
-                    self.memory[address as usize..][..length as usize].fill(value as u8);
-                    None
-                }
-                Operator::Call { function_index } => {
-                    let body = self.libraries[library].body(function_index);
-                    let body = body.context("a relocation calls an import")?;
-                    self.evaluate(library, body.get_operators_reader()?)?;
-                    None
-                }
-                Operator::End => None,
-                other => bail!("cannot evaluate {other:?} at link time"),
-            };
-            stack.extend(result);
-        }
-        Ok(stack.pop().unwrap_or_default())
     }
 }

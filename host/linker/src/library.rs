@@ -1,14 +1,28 @@
 //! Reads one shared library, as the WebAssembly tool conventions for dynamic linking define it.
 
-use anyhow::{Result, bail};
+use crate::error::{Problem, Result, unsupported, within};
 use std::collections::HashMap;
 use wasmparser::{
     ConstExpr, DataKind, Dylink0Subsection, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody,
-    Import, KnownCustom, Name, Parser, Payload, TypeRef,
+    Import, KnownCustom, Name, Parser, Payload, TypeRef, ValType, Validator, WasmFeatures,
 };
+
+/// WebAssembly 2.0 and what C compilers add to it. Later proposals bring tags, several memories
+/// and references to types, which the linker does not renumber.
+const FEATURES: WasmFeatures =
+    WasmFeatures::WASM2.union(WasmFeatures::EXTENDED_CONST).union(WasmFeatures::TAIL_CALL);
+const MAX_ALIGNMENT_BITS: u32 = 16;
+
+/// After this, every index in the module is in range, so the other steps use them unchecked.
+pub(super) fn validate(bytes: &[u8]) -> Result<()> {
+    Validator::new_with_features(FEATURES).validate_all(bytes)?;
+    Ok(())
+}
 
 #[derive(Default)]
 pub(super) struct Library<'a> {
+    is_shared: bool,
+    has_table: bool,
     pub memory_size: u32,
     pub memory_alignment: u32,
     pub table_size: u32,
@@ -31,11 +45,16 @@ pub(super) struct Library<'a> {
 
 impl<'a> Library<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let mut library = Self::default();
+        validate(bytes)?;
+        let mut library = Self { memory_alignment: 1, ..Self::default() };
         for payload in Parser::new(0).parse_all(bytes) {
             library.read(payload?)?;
         }
-        Ok(library)
+        if library.is_shared { Ok(library) } else { Err(Problem::NotShared) }
+    }
+
+    pub(super) fn type_of(&self, function: u32) -> &FuncType {
+        &self.types[self.function_types[function as usize] as usize]
     }
 
     pub(super) fn body(&self, function: u32) -> Option<&FunctionBody<'a>> {
@@ -59,8 +78,12 @@ impl<'a> Library<'a> {
                             self.function_types.push(ty);
                             self.imported_functions.push(import);
                         }
-                        TypeRef::Global(_) => self.imported_globals.push(import),
-                        _ => {}
+                        TypeRef::Global(global) if global.content_type == ValType::I32 => {
+                            self.imported_globals.push(import)
+                        }
+                        TypeRef::Memory(_) => {}
+                        TypeRef::Table(_) if !self.has_table => self.has_table = true,
+                        _ => return unsupported(format!("the import {}.{}", import.module, import.name)),
                     }
                 }
             }
@@ -68,6 +91,9 @@ impl<'a> Library<'a> {
                 for ty in types {
                     self.function_types.push(ty?);
                 }
+            }
+            Payload::MemorySection(_) | Payload::TableSection(_) => {
+                return unsupported("a memory or table of the library's own");
             }
             Payload::GlobalSection(globals) => {
                 for global in globals {
@@ -91,7 +117,7 @@ impl<'a> Library<'a> {
                     let (ElementKind::Active { offset_expr, .. }, ElementItems::Functions(items)) =
                         (element.kind, element.items)
                     else {
-                        bail!("only active segments of functions can be linked");
+                        return unsupported("a segment that does not put functions in the table");
                     };
                     self.elements.push((offset_expr, items.into_iter().collect::<Result<_, _>>()?));
                 }
@@ -100,7 +126,7 @@ impl<'a> Library<'a> {
                 for segment in segments {
                     let segment = segment?;
                     let DataKind::Active { offset_expr, .. } = segment.kind else {
-                        bail!("only active data segments can be linked");
+                        return unsupported("a passive data segment");
                     };
                     self.data.push((offset_expr, segment.data));
                 }
@@ -118,10 +144,12 @@ impl<'a> Library<'a> {
     fn read_custom(&mut self, section: KnownCustom<'a>) -> Result<()> {
         match section {
             KnownCustom::Dylink0(subsections) => {
+                self.is_shared = true;
                 for subsection in subsections {
                     if let Dylink0Subsection::MemInfo(info) = subsection? {
                         self.memory_size = info.memory_size;
-                        self.memory_alignment = 1 << info.memory_alignment;
+                        self.memory_alignment = 1
+                            << within(info.memory_alignment.into(), MAX_ALIGNMENT_BITS, "bits of alignment")?;
                         self.table_size = info.table_size;
                     }
                 }
