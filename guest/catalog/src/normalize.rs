@@ -8,6 +8,9 @@ use crate::steps::{Normalized, Source};
 use crate::yaml::{Field, Value};
 use crate::{document, frontmatter, json, text};
 
+/// YAML wants a `?` before a key of more than 1024 characters.
+const MAX_BARE_KEY: usize = 1000;
+
 pub(crate) fn normalize(source: &Source) -> Option<Normalized> {
     let skill = fields::parse(&source.path, source.folder_name.as_deref(), &source.content, false).skill?;
     let text = document::decode(&source.content).ok()?;
@@ -27,12 +30,17 @@ pub(crate) fn normalize(source: &Source) -> Option<Normalized> {
     // Any JSON value is also YAML.
     let mut content = String::from("---\n");
     for field in &fields {
+        let start = content.len();
         if field.key.starts_with(|c: char| c.is_ascii_alphabetic())
             && field.key.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         {
             content.push_str(&field.key);
         } else {
             json::write_string(&mut content, &field.key);
+        }
+        if content.len() - start > MAX_BARE_KEY {
+            content.insert_str(start, "? ");
+            content.push('\n');
         }
         content.push_str(": ");
         json::write_value(&mut content, &field.value);

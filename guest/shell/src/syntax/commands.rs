@@ -15,6 +15,9 @@ pub(crate) const KEYWORDS: [&str; 22] = [
 const DECLARATIONS: [&str; 5] = ["declare", "typeset", "local", "export", "readonly"];
 const REDIRECTS: [&str; 12] = ["<<<", "<<-", "<<", "<&", "<>", "<", "&>>", "&>", ">>", ">&", ">|", ">"];
 const MAX_NESTING: usize = 500;
+/// How many bytes may be parsed again after wrong guesses: this many, and some for each of the script's.
+const REREADS: usize = 1 << 17;
+const REREADS_PER_BYTE: usize = 16;
 
 pub(super) type Parsed<T> = Result<T, String>;
 
@@ -28,7 +31,8 @@ struct PendingDocument {
 pub(crate) struct Parser<'a> {
     pub(super) source: &'a str,
     pub(super) at: usize,
-    pub(super) depth: usize,
+    depth: usize,
+    rereads_left: usize,
     /// An offset and its line, from which later lines are counted.
     counted: (usize, usize),
     documents: Vec<PendingDocument>,
@@ -40,7 +44,29 @@ pub(super) fn ends_word(character: char) -> bool {
 
 impl<'a> Parser<'a> {
     pub(crate) fn new(source: &'a str, first_line: usize) -> Self {
-        Self { source, at: 0, depth: 0, counted: (0, first_line), documents: Vec::new() }
+        let rereads_left = source.len().saturating_mul(REREADS_PER_BYTE).saturating_add(REREADS);
+        Self { source, at: 0, depth: 0, rereads_left, counted: (0, first_line), documents: Vec::new() }
+    }
+
+    /// Parses text that was taken out of the source, within the same limits.
+    pub(super) fn embedded<T>(
+        &mut self,
+        text: &str,
+        line: usize,
+        parse: fn(&mut Parser) -> Parsed<T>,
+    ) -> Parsed<T> {
+        let mut inner =
+            Parser { depth: self.depth, rereads_left: self.rereads_left, ..Parser::new(text, line) };
+        let result = parse(&mut inner);
+        self.rereads_left = inner.rereads_left;
+        result
+    }
+
+    /// Goes back after a wrong guess, such as that `((` starts arithmetic. A guess inside a guess
+    /// doubles the work, so there is a limit.
+    pub(super) fn rewind(&mut self, start: usize) {
+        self.rereads_left = self.rereads_left.saturating_sub(self.at - start);
+        self.at = start;
     }
 
     /// The commands up to the end of a line, which run before the next is parsed; `None` at the end.
@@ -109,6 +135,11 @@ impl<'a> Parser<'a> {
         if self.depth >= MAX_NESTING {
             return Err(format!("syntax error: nested more than {MAX_NESTING} deep"));
         }
+        if self.rereads_left == 0 {
+            return Err(
+                "syntax error: too many nested `((' or `[' that are not arithmetic or a subscript".into()
+            );
+        }
         self.depth += 1;
         let result = parse(self);
         self.depth -= 1;
@@ -151,7 +182,7 @@ impl<'a> Parser<'a> {
                 }
             }
             let body = if document.expand {
-                Parser::new(&text, first_line).document()?
+                self.embedded(&text, first_line, |parser| parser.document())?
             } else {
                 vec![Part::Quoted(text)]
             };

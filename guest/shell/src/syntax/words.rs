@@ -137,9 +137,7 @@ impl Parser<'_> {
                 Some(character) => text.push(character),
             }
         }
-        let mut parser = Parser::new(&text, line);
-        parser.depth = self.depth;
-        Ok(parser.program().map_or_else(Part::Invalid, Part::Command))
+        Ok(self.embedded(&text, line, |parser| parser.program()).map_or_else(Part::Invalid, Part::Command))
     }
 
     /// `((expression))`. Anything else that starts so is a subshell in a subshell.
@@ -151,7 +149,7 @@ impl Parser<'_> {
             .flatten()
             .filter(|_| self.eat("))"));
         if expression.is_none() {
-            self.at = start;
+            self.rewind(start);
         }
         expression
     }
@@ -310,7 +308,7 @@ impl Parser<'_> {
         let index = self.subscript().unwrap_or_default();
         let append = self.eat("+=");
         if !append && !self.eat("=") {
-            self.at = start;
+            self.rewind(start);
             return Ok(None);
         }
         let value = if self.peek() == Some('(') {

@@ -179,7 +179,10 @@ impl Files {
     /// Whether the grants let `path` change, even if the folders that lead to it are yet to be made.
     #[cfg(target_os = "linux")]
     pub(super) fn check_writable(&self, path: &Path) -> Result<()> {
-        let place = path.ancestors().find_map(|ancestor| self.mounts.walk(ancestor, false, false).ok());
+        // A link on the way is about to be replaced by a folder, so where it leads does not count.
+        let walk =
+            |ancestor| self.mounts.walk(ancestor, false, false).ok().filter(|place| place.path == ancestor);
+        let place = path.ancestors().find_map(walk);
         self.check_write(&place.ok_or(Errno::NOENT)?, path)
     }
 

@@ -3,6 +3,10 @@
 //! A path is walked one name at a time, and the system never follows a link or a `..`. So the result
 //! is both inside a grant and the true name of the file, which the write rules depend on.
 
+#[cfg(all(any(test, fuzzing), target_os = "linux"))]
+#[path = "../../../../fuzz/harnesses/walk.rs"]
+mod fuzz;
+
 use super::mounts::{Access, Backing, Mount, Mounts};
 use super::read::{self, Stat};
 use crate::cache::Pack;
@@ -17,6 +21,8 @@ use std::sync::Arc;
 /// Linux's own limits.
 const MAX_LINKS: usize = 40;
 pub(super) const MAX_PATH: usize = 4096;
+/// Every link and `..` starts the walk again, so this bounds the work that one path can cause.
+const MAX_PASSES: usize = 256;
 
 /// Where a path leads.
 pub(super) struct Place<'a> {
@@ -38,8 +44,12 @@ pub(super) enum Node<'a> {
 /// How far one pass over a path got.
 enum Pass<'a> {
     Arrived(Place<'a>),
-    /// It met a link, an alias or `..`, and has to start again on this path.
-    Turned(PathBuf),
+    /// It met `..`, and has to start again on this path.
+    Climbed(PathBuf),
+    /// The same for a link or an alias.
+    Followed(PathBuf),
+    /// The same for a last name that is a link to `name/`, which only a folder satisfies.
+    FollowedToFolder(PathBuf),
 }
 
 impl Place<'_> {
@@ -52,14 +62,22 @@ impl Mounts {
     /// Resolves an absolute path. `follow` applies to its last name; `make` creates a folder that
     /// was left for later.
     pub(super) fn walk(&self, path: &Path, follow: bool, make: bool) -> io::Result<Place<'_>> {
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
+        let (mut path, mut links, mut wants_folder) = (path.to_owned(), 0, false);
+        for _ in 0..MAX_PASSES {
             if path.as_os_str().len() > MAX_PATH {
                 return Err(Errno::NAMETOOLONG.into());
             }
             match self.pass(&path, follow, make)? {
+                Pass::Arrived(Place { node: Node::Real(folder, name), .. })
+                    if wants_folder && !folder.symlink_metadata(&name)?.is_dir() =>
+                {
+                    return Err(Errno::NOTDIR.into());
+                }
                 Pass::Arrived(place) => return Ok(place),
-                Pass::Turned(rewritten) => path = rewritten,
+                Pass::Climbed(next) => path = next,
+                _ if links == MAX_LINKS => break,
+                Pass::Followed(next) => (path, links) = (next, links + 1),
+                Pass::FollowedToFolder(next) => (path, links, wants_folder) = (next, links + 1, true),
             }
         }
         Err(Errno::LOOP.into())
@@ -80,7 +98,7 @@ impl Mounts {
                     here.pop();
                     rest = shorter;
                 }
-                return Ok(Pass::Turned(here.join(rest)));
+                return Ok(Pass::Climbed(here.join(rest)));
             }
             here.push(name);
             let rest = names.as_path();
@@ -88,7 +106,7 @@ impl Mounts {
             if let Some(found) = self.at(&here) {
                 mount = self.claims(found, rest).then_some(found);
                 folder = match &found.backing {
-                    Backing::Alias(target) => return Ok(Pass::Turned(target.join(rest))),
+                    Backing::Alias(target) => return Ok(Pass::Followed(target.join(rest))),
                     Backing::Entry(parent) => Some(parent.clone()),
                     _ if mount.is_none() => None,
                     _ => {
@@ -103,10 +121,11 @@ impl Mounts {
                 folder.take_if(|parent| !parent.is_dir(name));
             }
             let Some(parent) = folder.clone() else { continue };
-            let link = || Some(here.parent()?.join(parent.read_link_contents(name).ok()?).join(rest));
+            let link = || Some(here.parent()?.join(parent.read_link_contents(name).ok()?));
             if rest.as_os_str().is_empty() {
                 return Ok(match (follow && name != ".").then(link).flatten() {
-                    Some(target) => Pass::Turned(target),
+                    Some(target) if names_a_folder(&target) => Pass::FollowedToFolder(target),
+                    Some(target) => Pass::Followed(target),
                     None => Pass::Arrived(Place { node: Node::Real(parent, name.into()), path: here, mount }),
                 });
             }
@@ -114,7 +133,7 @@ impl Mounts {
                 folder = match parent.open_dir_nofollow(name) {
                     Ok(child) => Some(Arc::new(child)),
                     Err(error) => match link() {
-                        Some(target) => return Ok(Pass::Turned(target)),
+                        Some(target) => return Ok(Pass::Followed(target.join(rest))),
                         None if self.leads_to_a_mount(&here) => None,
                         None => return Err(error),
                     },
@@ -152,4 +171,8 @@ impl Mounts {
         let (file, _) = read::open_regular(&folder, &name, OpenOptions::new().read(true)).ok()?;
         io::read_to_string(file.take(1 << 20)).ok()
     }
+}
+
+fn names_a_folder(path: &Path) -> bool {
+    matches!(path.as_os_str().as_encoded_bytes(), [.., b'/'] | [.., b'/', b'.'])
 }

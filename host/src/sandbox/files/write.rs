@@ -88,6 +88,12 @@ impl Files {
         self.touch_removed(&place, &place.path)
     }
 
+    /// Whether [`remove_file`](Self::remove_file) would be allowed.
+    #[cfg(target_os = "linux")]
+    pub(in crate::sandbox) fn check_removable(&self, path: &Path) -> Result<()> {
+        self.check_below(&self.to_write(path, false)?)
+    }
+
     pub(crate) fn remove_folder(&self, path: &Path) -> Result<()> {
         let place = self.to_write(path, false)?;
         let (folder, name) = on_disk(&place)?;

@@ -5,6 +5,10 @@
 //! under a temporary name before any takes an old one's place, and deletions come last, so that a
 //! full disk or a kill loses nothing either.
 
+#[cfg(any(test, fuzzing))]
+#[path = "../../../../../fuzz/harnesses/commit.rs"]
+mod fuzz;
+
 use super::layout::{JailLayout, Layer};
 use crate::sandbox::files::{ENTRY_COST, Failure, Result, Staged, Stat};
 use crate::sandbox::stdio::CHUNK;
@@ -58,6 +62,24 @@ impl Addition {
     fn changes_kind(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.kind != self.new.kind)
     }
+
+    /// What making it takes from the disk quota.
+    fn cost(&self) -> u64 {
+        let bytes = if self.has_new_bytes { self.new.size } else { 0 };
+        let is_new_entry = self.old.is_none() || self.new.kind == Kind::Folder;
+        bytes + if is_new_entry { ENTRY_COST } else { 0 }
+    }
+}
+
+/// What the user has at the path of a folder of changes.
+#[derive(Clone, Copy, PartialEq)]
+enum Under {
+    /// A folder whose entries the program still saw.
+    Shown,
+    /// A folder that the program removed, by itself or with one above it.
+    Removed,
+    /// No folder. There may be a link to one, whose entries have nothing to do with these changes.
+    Nothing,
 }
 
 struct Commit<'a> {
@@ -87,15 +109,18 @@ impl Commit<'_> {
 
     /// Lists and checks a layer's changes, without making any.
     fn scan(&mut self, layer: &Layer, at: &Path) {
-        let mut folders = vec![(layer.folder("upper"), at.to_owned())];
-        while let Some((source, path)) = folders.pop() {
+        let mut folders = vec![(layer.folder("upper"), at.to_owned(), Under::Shown)];
+        while let Some((source, path, mut under)) = folders.pop() {
             self.attempt(&path, |this| {
                 this.tmpfs.set_permissions(&source, Permissions::from_mode(0o700))?;
                 let folder = this.tmpfs.open_dir(&source)?;
                 // The program removed this folder and made a new one of the same name.
                 let is_opaque =
                     rustix::fs::fgetxattr(folder.open(".")?, "user.overlay.opaque", &mut [0; 1]).is_ok();
-                if is_opaque && this.files.peek(&path).is_some_and(|old| old.kind == Kind::Folder) {
+                if is_opaque && under == Under::Shown {
+                    under = Under::Removed;
+                }
+                if under == Under::Removed {
                     for name in this
                         .files
                         .list(&path)?
@@ -110,8 +135,8 @@ impl Commit<'_> {
                     let entry = (source.join(&name), path.join(&name));
                     this.held.grow(2 * (entry.0.capacity() + entry.1.capacity()) + size_of::<Addition>())?;
                     this.attempt(&path.join(name), |this| {
-                        let is_folder = this.plan(&entry.0, &entry.1, layer.is_scratch)?;
-                        folders.extend(is_folder.then_some(entry));
+                        let inner = this.plan(&entry.0, &entry.1, under, layer.is_scratch)?;
+                        folders.extend(inner.map(|under| (entry.0, entry.1, under)));
                         Ok(())
                     });
                 }
@@ -120,29 +145,30 @@ impl Commit<'_> {
         }
     }
 
-    /// Returns whether it is a folder to look into.
-    fn plan(&mut self, source: &Path, path: &Path, is_scratch: bool) -> Result<bool> {
+    /// `under` is that of the folder that holds it. Returns its own, if it is a folder to look into.
+    fn plan(&mut self, source: &Path, path: &Path, under: Under, is_scratch: bool) -> Result<Option<Under>> {
         // Something was mounted there, so what lay under it has not changed.
         if self.layout.items.contains_key(path) {
-            return Ok(false);
+            return Ok(None);
         }
         let metadata = self.tmpfs.symlink_metadata(source)?;
+        let old = if under == Under::Nothing { None } else { self.files.peek(path) };
         // How overlayfs records a deletion.
         if metadata.file_type().is_char_device() {
-            return self.plan_removal(path).map(|()| false);
+            return old.map_or(Ok(()), |_| self.plan_removal(path)).map(|()| None);
         }
-        let (new, old) = (Stat::from(metadata), self.files.peek(path));
+        let new = Stat::from(metadata);
         let mut has_new_bytes = new.kind == Kind::File;
         match (new.kind, &old) {
-            (Kind::Link | Kind::Special, _) if is_scratch => return Ok(false),
+            (Kind::Link | Kind::Special, _) if is_scratch => return Ok(None),
             (Kind::Link | Kind::Special, _) => return Err(self.files.refuse_link(path)),
-            (Kind::Folder, Some(old)) if old.kind == Kind::Folder => return Ok(true),
+            (Kind::Folder, Some(old)) if old.kind == Kind::Folder => return Ok(Some(under)),
             (Kind::File, Some(old)) if old.kind == Kind::File => {
                 // Opening a file for writing copies it up, whether or not it is then written to.
                 has_new_bytes = (new.size, new.modified) != (old.size, old.modified)
                     || !self.has_same_bytes(source, path)?;
                 if !has_new_bytes && new.mode == old.mode {
-                    return Ok(false);
+                    return Ok(None);
                 }
                 self.check_unchanged(old)?;
             }
@@ -152,7 +178,7 @@ impl Commit<'_> {
         self.files.check_writable(path)?;
         let is_folder = new.kind == Kind::Folder;
         self.additions.push(Addition { path: path.into(), source: source.into(), new, old, has_new_bytes });
-        Ok(is_folder)
+        Ok(is_folder.then_some(Under::Nothing))
     }
 
     fn plan_removal(&mut self, path: &Path) -> Result<()> {
@@ -164,7 +190,7 @@ impl Commit<'_> {
                 Kind::Folder => {
                     pending.extend(self.files.list(&path)?.into_keys().map(|name| path.join(name)))
                 }
-                _ => self.check_unchanged(&old)?,
+                _ => self.files.check_removable(&path).and_then(|()| self.check_unchanged(&old))?,
             }
             self.held.grow(path.capacity() + 64)?;
             self.removals.push((path, old.kind));
@@ -181,8 +207,8 @@ impl Commit<'_> {
 
     fn apply(&mut self) {
         let mut additions = std::mem::take(&mut self.additions);
-        let cost = |file: &Addition| if file.has_new_bytes { file.new.size } else { 0 } + if file.old.is_none() { ENTRY_COST } else { 0 };
-        if additions.iter().map(cost).fold(0, u64::saturating_add) > self.files.budget().disk_left() {
+        if additions.iter().map(Addition::cost).fold(0, u64::saturating_add) > self.files.budget().disk_left()
+        {
             self.dropped.limit = Some(Stop::DiskLimit);
         }
         // Folders first; then small files, so that one that is too large does not keep them out.
