@@ -5,6 +5,7 @@
 mod cargo;
 mod cpython;
 mod crates;
+mod npm;
 mod pip;
 mod split;
 
@@ -45,6 +46,7 @@ fn main() -> Result<()> {
     embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
     let pip = input("pip.whl", pip::wheel)?;
     embed_when_changed(&pip, &out, "pip", |bytes| Ok(vec![("whl", bytes)]))?;
+    println!("cargo::rustc-env=SKILLCELL_PUBLIC_NPM_REGISTRY={}", npm::public_registry()?);
     Ok(())
 }
 

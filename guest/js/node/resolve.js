@@ -9,6 +9,8 @@ import { constants, kindOf, realPath } from "./files.js";
 import { codedError, native } from "./native.js";
 
 const EXTENSIONS = ["", ".js", ".json", ".ts", ".mjs", ".cjs", ".mts"];
+/** Where the host shows the packages that it has installed. */
+const INSTALLED = "/.skillcell/node_modules";
 const manifests = new Map();
 
 export function readText(file) {
@@ -100,6 +102,16 @@ function inPackage(root, subpath, condition) {
   return asFile(path.join(root, target));
 }
 
+/** Where a package may be, best first. */
+function* packageFolders(folder) {
+  const { NODE_PATH = "", SKILL_DIR } = process.env;
+  for (const each of ancestors(folder))
+    if (holds(each, "node_modules")) yield path.join(each, "node_modules");
+  for (const each of NODE_PATH.split(":")) if (each) yield path.resolve(each);
+  if (SKILL_DIR) yield path.join(SKILL_DIR, "node_modules");
+  yield INSTALLED;
+}
+
 function find(specifier, folder, condition) {
   if (specifier.startsWith("file:")) return asFile(fileURLToPath(specifier));
   if (isPath(specifier)) return asFileOrFolder(path.resolve(folder, specifier));
@@ -110,12 +122,8 @@ function find(specifier, folder, condition) {
   }
   // A folder such as `node_modules/.prisma` is loaded as a package too.
   const name = packageOf(specifier) ?? specifier.split("/")[0];
-  for (const each of ancestors(folder).filter((ancestor) => holds(ancestor, "node_modules"))) {
-    const found = inPackage(
-      path.join(each, "node_modules", name),
-      `.${specifier.slice(name.length)}`,
-      condition,
-    );
+  for (const each of packageFolders(folder)) {
+    const found = inPackage(path.join(each, name), `.${specifier.slice(name.length)}`, condition);
     if (found) return found;
   }
   return undefined;
@@ -127,9 +135,6 @@ export function resolve(specifier, parent, condition) {
   if (found) return realPath(found);
   // If it is outside the grants, this puts the one path that the script named in the report.
   if (isPath(specifier)) kindOf(path.resolve(path.dirname(parent), specifier));
-  const advice = packageOf(specifier)
-    ? "\nThis sandbox installs no npm packages: run `npm install` in the skill's folder first."
-    : "";
   const code = condition === "import" ? "ERR_MODULE_NOT_FOUND" : "MODULE_NOT_FOUND";
-  throw codedError(code, `Cannot find module '${specifier}' from ${parent}${advice}`);
+  throw codedError(code, `Cannot find module '${specifier}' from ${parent}`);
 }

@@ -30,9 +30,15 @@ pub(super) struct GrantArgs {
     // Parsed later, because clap would repeat a mistyped value in its message.
     #[arg(long, value_name = "NAME@HOST[:PORT]")]
     secret: Vec<String>,
-    /// Provide a Python package
+    /// Provide a Python package, or npm:NAME
     #[arg(long, value_name = "PACKAGE")]
     with: Vec<String>,
+    /// Take Python packages from this index alone [default: as pip or uv is set]
+    #[arg(long, value_name = "URL")]
+    index: Option<String>,
+    /// Take npm packages from this registry [default: as npm is set]
+    #[arg(long, value_name = "URL")]
+    npm_registry: Option<String>,
     /// Use only packages that are already cached
     #[arg(long)]
     offline: bool,
@@ -77,6 +83,8 @@ impl GrantArgs {
         settings.env = self.env;
         settings.secret = self.secret.iter().map(|text| text.parse()).collect::<Result<Vec<Secret>>>()?;
         settings.with = self.with;
+        settings.index = self.index;
+        settings.npm_registry = self.npm_registry;
         settings.offline = self.offline.then_some(true);
         settings.allow_run = self.allow_run;
         settings.native = self.native.then_some(true);

@@ -41,7 +41,7 @@ pub enum Error {
     /// No engine can run this script under this policy.
     #[error("{0}")]
     Unsupported(Problem),
-    /// A script's Python packages could not be provided.
+    /// A script's packages could not be provided.
     #[error("{0}")]
     Packages(Problem),
     /// Every run slot is taken and the queue is full.

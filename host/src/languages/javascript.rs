@@ -20,6 +20,7 @@ pub(super) static DEFINITION: Definition = Definition {
     native_runners,
     search,
     search_path_variable: None,
+    import_calls: &["require(", "require.resolve(", "import("],
     mentioned_extensions: &[],
 };
 
@@ -72,7 +73,9 @@ fn native_runners(script: &Path) -> &'static [&'static str] {
 
 /// A bundled package is not looked into.
 fn search(lookup: &Lookup, package: &str) -> Found {
-    let is_bundled =
-        lookup.folders().any(|folder| lookup.tree.is_folder(&folder.join("node_modules").join(package)));
+    let is_bundled = lookup
+        .folders()
+        .chain(lookup.skill)
+        .any(|folder| lookup.tree.is_folder(&folder.join("node_modules").join(package)));
     if is_bundled { Found::InSkill(Vec::new()) } else { Found::Outside }
 }

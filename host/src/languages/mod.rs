@@ -4,10 +4,12 @@
 
 mod command_line;
 mod javascript;
+mod package_command;
 pub(crate) mod python;
 mod shell;
 
 pub(crate) use command_line::{Code, code_of};
+pub(crate) use package_command::{Install, PACKAGE_PROGRAMS, PackageCommand, Registry, Then};
 
 use crate::compiler::{Artifact, EngineParts};
 use crate::conventions::program_name;
@@ -47,6 +49,8 @@ struct Definition {
     search: fn(&Lookup, name: &str) -> Found,
     /// A file that holds this text may import from anywhere in the skill.
     search_path_variable: Option<&'static str>,
+    /// The functions that import a module by a name that may be computed.
+    import_calls: &'static [&'static str],
     /// Files with these extensions are looked into when a script that starts programs names them.
     mentioned_extensions: &'static [&'static str],
 }
@@ -141,6 +145,15 @@ impl Language {
     pub(crate) fn changes_search_path(self, source: &[u8]) -> bool {
         let is_used = |name: &str| source.windows(name.len()).any(|bytes| bytes == name.as_bytes());
         self.definition().search_path_variable.is_some_and(is_used)
+    }
+
+    /// For each call that imports by name, that name, or `None` if it is computed.
+    pub(crate) fn imports_by_call(self, source: &str) -> impl Iterator<Item = Option<&str>> {
+        let calls = self.definition().import_calls.iter().flat_map(|call| source.split(call).skip(1));
+        calls.map(|arguments| {
+            let (name, rest) = arguments.trim_start().strip_prefix(['"', '\''])?.split_once(['"', '\''])?;
+            rest.trim_start().starts_with([')', ',']).then_some(name)
+        })
     }
 
     /// Whether a script that holds this word may be about to start the file of that name.

@@ -18,6 +18,7 @@ pub(super) static DEFINITION: Definition = Definition {
     native_runners: |_| &[],
     search: |_, _| Found::InSkill(Vec::new()),
     search_path_variable: None,
+    import_calls: &[],
     mentioned_extensions: &["sh"],
 };
 

@@ -112,6 +112,18 @@ impl Policy {
         self
     }
 
+    /// Takes Python packages from this index alone, whatever pip's and uv's settings name.
+    pub fn index(mut self, url: impl Into<String>) -> Self {
+        self.all.index = Some(url.into());
+        self
+    }
+
+    /// Takes npm packages from this registry, except in scopes that `.npmrc` gives their own.
+    pub fn npm_registry(mut self, url: impl Into<String>) -> Self {
+        self.all.npm_registry = Some(url.into());
+        self
+    }
+
     /// Uses only packages that are already in the cache.
     pub fn offline(mut self, offline: bool) -> Self {
         self.all.offline = Some(offline);

@@ -18,6 +18,8 @@ pub(crate) struct Settings {
     pub env: Vec<Variable>,
     pub secret: Vec<Secret>,
     pub with: Vec<String>,
+    pub index: Option<String>,
+    pub npm_registry: Option<String>,
     pub offline: Option<bool>,
     pub allow_run: Vec<String>,
     pub native: Option<bool>,
@@ -112,6 +114,8 @@ impl Settings {
     pub(super) fn take_choices(&mut self, other: &Self) {
         self.env.retain(|mine| other.env.iter().all(|theirs| theirs.name != mine.name || theirs == mine));
         self.workspace = other.workspace.clone().or(self.workspace.take());
+        self.index = other.index.clone().or(self.index.take());
+        self.npm_registry = other.npm_registry.clone().or(self.npm_registry.take());
         self.offline = other.offline.or(self.offline);
         self.native = other.native.or(self.native);
         self.allow_wasm = other.allow_wasm.or(self.allow_wasm);

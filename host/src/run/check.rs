@@ -2,10 +2,10 @@
 
 use super::entry::Entry;
 use super::needs::{Needs, Subject};
-use super::packages::Selection;
+use super::packages::{NPM_PREFIX, NpmSelection, Requested, Selection};
 use super::{Script, Task};
 use crate::error::{Audience, Error, IoContext, Problem, Remedy, Result};
-use crate::languages::Language;
+use crate::languages::{Language, PACKAGE_PROGRAMS};
 use crate::policy::{HostGrant, Settings};
 use crate::report::Engine;
 use crate::sandbox::{Access, Files, Mounts, Program};
@@ -22,7 +22,7 @@ pub struct Check {
     pub engine: Option<Engine>,
     /// Whether it will run under the policy that was given.
     pub verdict: Verdict,
-    /// The Python packages that would be installed for it.
+    /// The packages that would be installed for it. Those from npm start with `npm:`.
     pub packages: Vec<String>,
     /// Packages that it imports and that need native code.
     pub native_packages: Vec<String>,
@@ -78,9 +78,11 @@ fn check(script: &Script) -> Result<Check> {
     let (mut check, mut obstacles) = (Check::default(), Obstacles::default());
     let planned = look_into(script, &settings).and_then(|(engine, needs)| {
         check.engine = Some(engine);
-        Ok((Selection::new(&settings, &needs)?, needs))
+        let requested = Requested::default();
+        let npm = (engine == Engine::JavaScript).then(|| NpmSelection::new(&settings, &needs, &requested));
+        Ok((Selection::new(&settings, &needs, &requested)?, npm.transpose()?.unwrap_or_default(), needs))
     });
-    let (selection, needs) = match planned {
+    let (selection, npm, needs) = match planned {
         Ok(planned) => planned,
         Err(Error::Unsupported(problem) | Error::Packages(problem)) => {
             obstacles.grants.extend(problem.remedy.clone());
@@ -91,16 +93,21 @@ fn check(script: &Script) -> Result<Check> {
     };
 
     check.packages = selection.requirements();
+    check.packages.extend(npm.all().map(|spec| format!("{NPM_PREFIX}{spec}")));
     check.native_packages = selection.native.iter().cloned().collect();
     obstacles.grants.extend((!selection.native.is_empty()).then_some(Remedy::Native));
     obstacles.problems.extend(needs.problem.map(Problem::from));
     obstacles.problems.extend(selection.native.iter().map(|name| format!("{name} needs native code").into()));
     let unknown = |name| Problem::new(format!("nothing provides the module {name}"), Remedy::With(None));
     obstacles.problems.extend(selection.unknown.iter().map(unknown));
-    let unbundled =
-        |name| format!("the skill does not bundle {name}; install it in the skill's node_modules").into();
-    obstacles.problems.extend(needs.node_packages.iter().map(unbundled));
-    obstacles.lacks_package = !(selection.unknown.is_empty() && needs.node_packages.is_empty());
+    obstacles.lacks_package = !(selection.unknown.is_empty() && npm.unknown.is_empty());
+    obstacles.problems.extend(npm.unknown);
+    if is_native && !needs.node_packages.is_empty() {
+        obstacles.lacks_package = true;
+        obstacles
+            .problems
+            .push("a native run gets no npm packages; install them in the skill's node_modules".into());
+    }
 
     let targets = needs.urls.iter().filter_map(|url| HostGrant::target(&Url::parse(url).ok()?));
     let targets: BTreeSet<_> =
@@ -115,7 +122,10 @@ fn check(script: &Script) -> Result<Check> {
         }
     }
     let on_the_host = |program: &String| {
-        !program.contains(['/', '$']) && Program::by_name(&mut vec![program.clone()]).is_none()
+        !program.contains(['/', '$'])
+            && program != "uv"
+            && !PACKAGE_PROGRAMS.contains(&program.as_str())
+            && Program::by_name(&mut vec![program.clone()]).is_none()
     };
     check.programs = needs.programs.into_iter().filter(on_the_host).collect();
     let refused = check.programs.iter().filter(|program| !is_native && !settings.allow_run.contains(program));

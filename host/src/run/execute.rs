@@ -1,5 +1,6 @@
 //! The steps of a run, on the run's own thread.
 
+use super::caller::Caller;
 use super::entry::Entry;
 use super::grants::{Site, TMP, as_text};
 use super::queue::Turn;
@@ -20,8 +21,13 @@ use tokio::sync::oneshot;
 const HEAD: usize = 4096;
 
 /// Sends the report to `reply`, and gives the run up as soon as nobody is waiting for it.
-pub(super) fn execute(script: Script, turn: Turn, mut reply: oneshot::Sender<Result<Report>>) {
-    let run = match Execution::prepare(script) {
+pub(super) fn execute(
+    script: Script,
+    turn: Turn,
+    caller: Caller,
+    mut reply: oneshot::Sender<Result<Report>>,
+) {
+    let run = match Execution::prepare(script, caller) {
         Ok(run) => run,
         Err(error) => {
             drop(turn);
@@ -58,7 +64,7 @@ struct Execution {
 }
 
 impl Execution {
-    fn prepare(script: Script) -> Result<Self> {
+    fn prepare(script: Script, caller: Caller) -> Result<Self> {
         let runtime = &script.runtime;
         let (common, own) =
             script.policy.settings_by_holder(script.skill.as_ref().map(|skill| &*skill.origin));
@@ -85,7 +91,7 @@ impl Execution {
             }
             Task::Line(_) => Holder::Anyone,
         };
-        let supplier = PackageSupplier::new(site.clone());
+        let supplier = PackageSupplier::new(site.clone(), caller);
         let sandbox = Sandbox::new(runtime.engines().clone(), common, skill, Some(supplier.clone()));
         let grants = sandbox.grants(holder);
 
@@ -102,17 +108,19 @@ impl Execution {
                 let head = grants.files.unrecorded().read(&path, HEAD).map_err(std::io::Error::from);
                 let mut entry = Entry::of(&path, &head.doing("read", &path)?, site.settings(holder))?;
                 let has_packages = match entry.program {
-                    Program::Engine(language) => {
-                        language == Language::Python || (language == Language::Shell && grants.is_native)
-                    }
+                    Program::Engine(Language::Python) => true,
+                    Program::Engine(Language::Shell) => grants.is_native,
+                    Program::Engine(Language::JavaScript) => !grants.is_native,
                     _ => false,
                 };
+                let language =
+                    if let Program::Engine(language) = entry.program { Some(language) } else { None };
                 if grants.is_native {
                     native::leave_webassembly(&path, &mut entry, &grants.toolbox)?;
                 }
-                if has_packages {
+                if let Some(language) = language.filter(|_| has_packages) {
                     supplies = supplier.supply(
-                        Wanted::File(path, None),
+                        Wanted::File(path, language),
                         &grants.files,
                         holder,
                         grants.is_native,

@@ -1,5 +1,6 @@
 //! Running one script: finding out what it needs, building its sandbox, and reporting.
 
+mod caller;
 mod check;
 mod client;
 mod edit;
@@ -201,7 +202,8 @@ impl Script {
         let kind = (self.skill.as_ref().map(|skill| &skill.origin), file_name);
         let turn = self.runtime.queue().wait_for_turn(kind).await?;
         let (reply, report) = oneshot::channel();
-        tokio::task::spawn_blocking(move || execute::execute(self, turn, reply));
+        let (caller, _waiting) = caller::Caller::new();
+        tokio::task::spawn_blocking(move || execute::execute(self, turn, caller, reply));
         report.await.map_err(|_| Error::engine("the run's thread panicked"))?
     }
 }

@@ -1,13 +1,14 @@
 //! Finds and installs a program's packages, just before that program starts.
 
-use super::entry::Entry;
+use super::caller::Caller;
 use super::grants::Site;
 use super::needs::{Needs, Subject};
-use super::packages::Provision;
+use super::packages::{Desk, Installer, NpmSelection, Provision, Requested, Selection};
 use crate::error::{Error, Problem, Result};
-use crate::languages::Language;
-use crate::sandbox::{Files, Holder, HostPython, MissingModule, Program, Supplier, Supplies, Wanted};
+use crate::languages::{Language, PackageCommand};
+use crate::sandbox::{Answer, Files, Holder, HostPython, MissingModule, Supplier, Supplies, Wanted};
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// Installing is not on a run's clock, so there has to be an end to it.
@@ -15,14 +16,15 @@ const MAX_PACKAGE_SETS: usize = 16;
 
 pub(super) struct PackageSupplier {
     site: Site,
+    caller: Caller,
     sets: Mutex<BTreeSet<Vec<String>>>,
     /// Of the program that started last, which is most likely the one that a failure is about.
     latest: Mutex<Provision>,
 }
 
 impl PackageSupplier {
-    pub(super) fn new(site: Site) -> Arc<Self> {
-        Arc::new(Self { site, sets: Mutex::default(), latest: Mutex::default() })
+    pub(super) fn new(site: Site, caller: Caller) -> Arc<Self> {
+        Arc::new(Self { site, caller, sets: Mutex::default(), latest: Mutex::default() })
     }
 
     /// Has the last program start with its imports done, if it is run often.
@@ -34,13 +36,34 @@ impl PackageSupplier {
         self.latest.lock().unwrap().advice(missing)
     }
 
+    fn installer(&self, holder: Holder) -> Installer<'_> {
+        Installer::new(self.site.runtime(), self.site.settings(holder), &self.caller)
+    }
+
+    fn with_requested<T>(&self, holder: Holder, work: impl FnOnce(&mut Requested) -> T) -> T {
+        let skill = self.site.skill.as_ref().map(|skill| skill.identity.clone());
+        work(self.site.workspace.requested.lock().unwrap().entry((skill, holder)).or_default())
+    }
+
+    fn count(&self, set: Vec<String>) -> Result<()> {
+        let mut sets = self.sets.lock().unwrap();
+        if sets.len() >= MAX_PACKAGE_SETS && !sets.contains(&set) {
+            return Err(Error::packages(format!(
+                "a run may use {MAX_PACKAGE_SETS} different sets of packages"
+            )));
+        }
+        sets.insert(set);
+        Ok(())
+    }
+
     fn needs(&self, wanted: Wanted, files: &Files, is_native: bool) -> Result<Needs> {
-        let Site { workspace, skill, common, .. } = &self.site;
+        let Site { workspace, skill, .. } = &self.site;
         let mut subject = Subject::new(self.site.runtime(), files, skill.as_ref(), Some(workspace.path()));
         subject.follows_children = is_native;
         match wanted {
-            Wanted::Inline { text, cwd, is_module } => {
-                let mut needs = subject.needs(Language::Python, &cwd.join("-c.py"), text)?;
+            Wanted::Inline { language, text, cwd, is_module } => {
+                let name = if language == Language::Python { "-c.py" } else { "-e.js" };
+                let mut needs = subject.needs(language, &cwd.join(name), text)?;
                 // Python warns if a module that it is to run has been imported already.
                 needs.preload.retain(|_| !is_module);
                 Ok(needs)
@@ -48,12 +71,7 @@ impl PackageSupplier {
             Wanted::File(path, language) => {
                 // The interpreter itself says what is wrong with a folder, or a file that it cannot read.
                 let Ok(text) = subject.read(&path) else { return Ok(Needs::default()) };
-                let by_its_name = || match Entry::of(&path, &text, common).ok()?.program {
-                    Program::Engine(language) => Some(language),
-                    _ => None,
-                };
-                let language = language.or_else(by_its_name);
-                language.map_or_else(|| Ok(Needs::default()), |language| subject.needs(language, &path, text))
+                subject.needs(language, &path, text)
             }
         }
     }
@@ -73,36 +91,60 @@ impl Supplier for PackageSupplier {
             // A program that is merely allowed to run brings its own packages.
             return Ok(Supplies::default());
         }
+        let (Wanted::File(_, language) | Wanted::Inline { language, .. }) = wanted;
         if !is_native {
             let _paused = files.budget().pause();
-            runtime.engines().get(Language::Python)?;
+            runtime.engines().get(language)?;
         }
         let needs = self.needs(wanted, files, is_native)?;
-        let selection = super::packages::Selection::new(settings, &needs)?;
-        let mut sets = self.sets.lock().unwrap();
-        if sets.insert(selection.requirements()) && sets.len() > MAX_PACKAGE_SETS {
-            sets.remove(&selection.requirements());
-            return Err(Error::packages(format!(
-                "a run may use {MAX_PACKAGE_SETS} different sets of packages"
-            )));
-        }
-        drop(sets);
-
-        let _paused = files.budget().pause();
+        let (installer, requested) = (self.installer(holder), self.with_requested(holder, |all| all.clone()));
         let mut native_packages = None;
-        let provision = match is_native.then(|| HostPython::find(runtime.cache())) {
-            None => Provision::for_run(runtime, selection, &needs)?,
-            Some(Ok(python)) => {
-                Provision::for_native_run(runtime, &selection, &needs, &python, &mut native_packages)?
+        let _paused = files.budget().pause();
+        let provision = if language == Language::JavaScript {
+            let selection = NpmSelection::new(settings, &needs, &requested)?;
+            self.count(selection.all().map(ToString::to_string).collect())?;
+            Provision::for_javascript(&installer, selection, &needs)?
+        } else {
+            let selection = Selection::new(settings, &needs, &requested)?;
+            self.count(selection.requirements())?;
+            match is_native.then(|| HostPython::find(runtime.cache())) {
+                None => Provision::for_run(&installer, selection, &needs)?,
+                Some(Ok(python)) => {
+                    Provision::for_native_run(&installer, &selection, &needs, &python, &mut native_packages)?
+                }
+                Some(Err(_)) => Provision::default(),
             }
-            Some(Err(_)) => Provision::default(),
         };
+        let node_modules = provision.node_modules.clone().or_else(|| inherited.node_modules.clone());
         let mut packages = provision.packages.clone();
         // A child that names no package may still compute the name of one of its parent's.
         packages.pack = packages.pack.or_else(|| inherited.packages.pack.clone());
         let native_packages = native_packages.or_else(|| inherited.native_packages.clone());
         self.prepare_for_next_time();
         *self.latest.lock().unwrap() = provision;
-        Ok(Supplies { sources: needs.sources, packages, native_packages })
+        Ok(Supplies { sources: needs.sources, packages, native_packages, node_modules })
+    }
+
+    fn answer(
+        &self,
+        command: PackageCommand,
+        cwd: &Path,
+        files: &Arc<Files>,
+        holder: Holder,
+    ) -> Result<Answer> {
+        let skill = self.site.skill.as_ref();
+        let declared = Subject::new(self.site.runtime(), files, skill, None).all_declarations();
+        let _paused = match &command {
+            PackageCommand::Install(install) => {
+                self.count(vec![format!("{:?}{:?}", install.packages, install.lists)])?;
+                Some(files.budget().pause())
+            }
+            _ => None,
+        };
+        let (installer, earlier) = (self.installer(holder), self.with_requested(holder, |all| all.clone()));
+        let desk = Desk { installer, files, cwd, skill: skill.map(|skill| &*skill.dir), declared, earlier };
+        let (answer, installed) = desk.answer(command)?;
+        self.with_requested(holder, |all| all.extend(installed));
+        Ok(answer)
     }
 }

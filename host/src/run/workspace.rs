@@ -2,19 +2,25 @@
 
 #![expect(clippy::disallowed_methods, reason = "the operator names a workspace, or we do")]
 
+use super::packages::Requested;
 use super::scratch::Scratch;
 use super::{Runtime, View};
 use crate::cache::create_private;
 use crate::error::{Error, IoContext, Result};
 use crate::policy::{Settings, real_path};
+use crate::sandbox::Holder;
 use crate::text::random_name;
+use std::collections::HashMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Beside a workspace that keeps its own homes, and named after it.
 const HOMES_EXTENSION: &str = "homes";
+
+/// A skill, and whose grants asked: other code must not choose what runs with the skill's own.
+type Requester = (Option<PathBuf>, Holder);
 
 /// A folder that several runs can share, so that one script works on what another wrote. They also
 /// share a private `/tmp`, which goes when the last clone of this is dropped.
@@ -27,6 +33,8 @@ pub struct Workspace {
     path: PathBuf,
     pub(super) policy_files: Vec<PathBuf>,
     pub(super) tmp: Arc<Scratch>,
+    /// What commands have installed.
+    pub(super) requested: Arc<Mutex<HashMap<Requester, Requested>>>,
     /// Its `/tmp` is emptied when a run ends.
     pub(super) is_for_one_run: bool,
     /// Other programs work in it, and would obey their settings there.
@@ -56,6 +64,7 @@ impl Workspace {
             path,
             policy_files: Vec::new(),
             tmp: Scratch::new(runtime.scratch_root()),
+            requested: Arc::default(),
             is_for_one_run: false,
             is_in_a_project: false,
             own_homes: None,

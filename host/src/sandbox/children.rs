@@ -5,13 +5,20 @@ use super::shared::MAX_DEPTH;
 use super::{Command, Grants, Holder, HostProgram, Kind, Program, Sandbox, Stop, Wanted};
 use crate::conventions::{BIN, MAX_SHEBANG};
 use crate::error::{Error, Problem, Remedy};
-use crate::languages::{Code, Language, code_of};
+use crate::languages::{Code, Language, PACKAGE_PROGRAMS, code_of};
 use crate::report::DenialKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 const MAX_CHILDREN: usize = 10_000;
+
+/// What becomes of a child that is not refused.
+pub(super) enum Admitted {
+    Start(Program, Box<Command>),
+    /// The host has done its work, and this is its exit code.
+    Ended(i32),
+}
 
 /// A command line, after looking at the files that it names.
 struct Reading {
@@ -47,12 +54,15 @@ impl Sandbox {
     pub(super) async fn admit_child(
         self: &Arc<Self>,
         mut command: Command,
-    ) -> Result<Result<(Program, Command), SpawnError>, Stop> {
+    ) -> Result<Result<Admitted, SpawnError>, Stop> {
         if command.depth > MAX_DEPTH {
             return Ok(Err(SpawnError::Refused(format!("programs may be nested at most {MAX_DEPTH} deep"))));
         }
         if self.children.fetch_add(1, Relaxed) >= MAX_CHILDREN {
             return Ok(Err(SpawnError::Refused(format!("a run may start at most {MAX_CHILDREN} programs"))));
+        }
+        if let Some(admitted) = self.answer_package_command(&command).await? {
+            return Ok(Ok(admitted));
         }
         let parent = command.holder;
         let chosen = self
@@ -84,7 +94,7 @@ impl Sandbox {
                 Err(error) => return Err(Stop::Crash(error.to_string())),
             }
         }
-        Ok(Ok((program, command)))
+        Ok(Ok(Admitted::Start(program, Box::new(command))))
     }
 
     /// The script is told the cause, and the report also the remedy.
@@ -195,13 +205,7 @@ impl Sandbox {
         };
         program.ok_or_else(|| {
             let (name, denials) = (Program::name_in(&argv[0]), grants.files.denials());
-            match name {
-                "pip" | "pip3" => {
-                    let reason = "a package is installed when a script imports it";
-                    denials.explain(DenialKind::Run, name, reason, Some(Remedy::With(None)));
-                }
-                _ => denials.record(DenialKind::Run, name, Remedy::AllowRun(name.into())),
-            }
+            denials.record(DenialKind::Run, name, Remedy::AllowRun(name.into()));
             SpawnError::NotFound
         })
     }
@@ -210,6 +214,7 @@ impl Sandbox {
     pub(super) fn which(&self, holder: Holder, word: &str) -> Option<String> {
         let (grants, name) = (self.grants(holder), Program::name_in(word));
         let exists = grants.toolbox.program(name).is_some()
+            || PACKAGE_PROGRAMS.contains(&name)
             || Program::by_name(&mut vec![name.into()]).is_some()
             || (grants.is_native && on_the_host(grants, name).is_some());
         (Program::is_name(word) && exists).then(|| format!("{BIN}/{name}"))
@@ -226,19 +231,29 @@ fn on_the_host(grants: &Grants, word: &str) -> Option<HostProgram> {
 fn wanted(program: &Program, command: &Command, entry: Option<PathBuf>) -> Option<Wanted> {
     let mut argv = command.argv.clone();
     let language = match (program, Program::by_name(&mut argv)?) {
-        (Program::Engine(Language::Python) | Program::Host(_), Program::Engine(language)) => language,
+        (
+            Program::Engine(Language::Python | Language::JavaScript) | Program::Host(_),
+            Program::Engine(language),
+        ) => language,
         _ => return None,
     };
     let cwd = PathBuf::from(&command.cwd);
-    let inline = |text: Vec<u8>| Some(Wanted::Inline { text, cwd: cwd.clone(), is_module: false });
+    let inline = |text: Vec<u8>| Some(Wanted::Inline { language, text, cwd: cwd.clone(), is_module: false });
     match (code_of(language, &argv), entry) {
-        _ if language == Language::JavaScript => None,
-        (Code::File { .. }, Some(entry)) => Some(Wanted::File(entry, Some(language))),
-        _ if language != Language::Python => None,
-        (Code::Module { .. }, Some(entry)) => Some(Wanted::File(entry, Some(language))),
-        (Code::Module { at, .. }, None) => {
-            Some(Wanted::Inline { text: format!("import {}", argv[at]).into(), cwd, is_module: true })
+        _ if language == Language::JavaScript && matches!(program, Program::Host(_)) => None,
+        (Code::File { .. }, Some(entry)) => Some(Wanted::File(entry, language)),
+        _ if language == Language::Shell => None,
+        (Code::File { .. } | Code::Unknown, _) if language == Language::JavaScript => {
+            let is_code = |pair: &&[String]| matches!(&*pair[0], "-e" | "--eval" | "-p" | "-pe" | "--print");
+            inline(argv.windows(2).rfind(is_code).map(|pair| pair[1].clone().into()).unwrap_or_default())
         }
+        (Code::Module { .. }, Some(entry)) => Some(Wanted::File(entry, language)),
+        (Code::Module { at, .. }, None) => Some(Wanted::Inline {
+            language,
+            text: format!("import {}", argv[at]).into(),
+            cwd,
+            is_module: true,
+        }),
         (Code::Text(at), _) => inline(argv[at].clone().into()),
         (Code::Input, _) => inline(command.stdio.stdin.whole()?.into()),
         _ => None,

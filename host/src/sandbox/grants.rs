@@ -20,7 +20,7 @@ const STEERING_VARIABLES: &str = "\
     CURL_* WGETRC NETRC REQUESTS_CA_BUNDLE HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY";
 
 /// Whose grants a program has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Holder {
     /// Those that every skill has.
     #[default]

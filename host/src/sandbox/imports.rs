@@ -1,6 +1,7 @@
 //! The host's side of `wit/engine.wit`, and the linker that offers it with WASI.
 
 use super::bindings::{advice, code, http, permissions, precompiled, process};
+use super::children::Admitted;
 use super::instance::{Guest, Running};
 use super::net::Body;
 use super::{Command, Input, MissingModule, Output, Stdio, Stop, files};
@@ -74,14 +75,17 @@ async fn spawn(
         holder: parent.holder,
         supplies: parent.supplies.clone(),
     };
-    let (program, child) = match sandbox.admit_child(child).await? {
+    let admitted = match sandbox.admit_child(child).await? {
         Ok(admitted) => admitted,
         Err(refusal) => return Ok(Err(refusal)),
     };
 
     sandbox.budget().report_fuel_left(store.get_fuel()?);
     let timeout = command.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-    let ended = sandbox.run(program, child, timeout).await;
+    let ended = match admitted {
+        Admitted::Start(program, child) => sandbox.run(program, *child, timeout).await,
+        Admitted::Ended(code) => Ok(Some(code)),
+    };
     store.set_fuel(sandbox.budget().fuel_left())?;
 
     // The codes that a shell shows for SIGKILL and SIGABRT.

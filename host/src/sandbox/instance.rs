@@ -2,7 +2,7 @@
 
 use super::bindings::{Engine as Exports, EnginePre};
 use super::stdio::CHUNK;
-use super::{Command, Files, Holder, Reservation, Sandbox, Stdio, Stop, Supplies};
+use super::{Command, Files, Holder, NODE_MODULES, Reservation, Sandbox, Stdio, Stop, Supplies};
 use crate::cache::Image;
 use crate::compiler::{self, Memory};
 use std::path::PathBuf;
@@ -70,6 +70,9 @@ impl Guest {
         let mut files = sandbox.grants(command.holder).files.clone();
         if command.supplies.packages.pack.is_some() {
             files = files.extended(|mounts| sandbox.engines.mount_python(mounts, &command.supplies.packages));
+        }
+        if let Some(pack) = &command.supplies.node_modules {
+            files = files.extended(|mounts| mounts.pack(NODE_MODULES, pack.clone()));
         }
         let stdio = command.stdio.clone();
         let guest = store.data_mut();

@@ -6,16 +6,20 @@ use super::instance::{Guest, Instance};
 use super::{
     Budget, Engines, Files, Grants, Holder, PackageSet, Program, SkillGrants, Stdio, Stop, jail, wasm_program,
 };
+use crate::cache::Pack;
+use crate::conventions::own_path;
 use crate::error::{Error, Problem, Result};
-use crate::languages::Language;
+use crate::languages::{Language, PackageCommand};
 use futures::future::BoxFuture;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(super) const MAX_DEPTH: usize = 8;
+/// Where a program sees its npm packages. `guest/js/node/resolve.js` looks there last.
+pub(crate) const NODE_MODULES: &str = own_path!("/node_modules");
 
 /// One start of a program.
 #[derive(Clone)]
@@ -38,14 +42,15 @@ pub(crate) struct Supplies {
     pub packages: PackageSet,
     /// A folder of packages for the host's Python.
     pub native_packages: Option<PathBuf>,
+    pub node_modules: Option<Arc<Pack>>,
 }
 
 /// The code that a child is about to run.
 pub(crate) enum Wanted {
-    /// With the language that it is given to, unless that follows from the file.
-    File(PathBuf, Option<Language>),
-    /// Python that has no file. With `is_module`, it imports what `-m` is about to run.
-    Inline { text: Vec<u8>, cwd: PathBuf, is_module: bool },
+    /// With the language that it is given to.
+    File(PathBuf, Language),
+    /// Code that has no file. With `is_module`, it imports what `-m` is about to run.
+    Inline { language: Language, text: Vec<u8>, cwd: PathBuf, is_module: bool },
 }
 
 /// Finds packages for the programs that a run starts, since only then is their code known.
@@ -59,6 +64,25 @@ pub(crate) trait Supplier: Send + Sync {
         is_native: bool,
         inherited: &Supplies,
     ) -> Result<Supplies>;
+
+    /// Does what a package manager was asked to do. Blocks.
+    fn answer(
+        &self,
+        command: PackageCommand,
+        cwd: &Path,
+        files: &Arc<Files>,
+        holder: Holder,
+    ) -> Result<Answer>;
+}
+
+/// How a package manager's command goes on, once its packages are there.
+pub(crate) enum Answer {
+    /// It ends with this output.
+    Printed(String),
+    /// Its command line starts an interpreter, as any other would.
+    Proceed,
+    /// This command line for Node takes its place.
+    Run(Vec<String>, Supplies),
 }
 
 /// A module whose import ended a program.

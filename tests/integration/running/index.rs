@@ -60,7 +60,9 @@ impl Index {
                         files.map(|file| format!("<a href=\"{base}/{file}{end}\">{file}</a>")).collect();
                     ("text/html", links.into_bytes())
                 }
-                None => ("application/zip", std::fs::read(wheels.join(&path[1..])).unwrap_or_default()),
+                None => {
+                    ("application/octet-stream", std::fs::read(wheels.join(&path[1..])).unwrap_or_default())
+                }
             };
             let status = if body.is_empty() { "404 Not Found" } else { "200 OK" };
             Server::response(status, &format!("Content-Type: {kind}\r\n"), body)

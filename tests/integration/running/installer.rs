@@ -194,3 +194,22 @@ fn a_wheel_must_match_the_hash_that_the_index_gives() {
     let server = Server::start(index.responder("", &format!("#sha256={}", "0".repeat(64))));
     assert_refused(install(from(&index, &server.url("/simple")), &[], &pin), "Expected sha256");
 }
+
+#[test]
+fn a_wheel_is_fetched_once_despite_a_busy_index() {
+    use sha2::Digest;
+    let index = Index::new();
+    let pin = tides(&index, "kept", "");
+    let wheel = std::fs::read(index.folder.path(&format!("wheels/tides-{}-py3-none-any.whl", index.version)));
+    let hash: String =
+        sha2::Sha256::digest(wheel.unwrap()).iter().map(|byte| format!("{byte:02x}")).collect();
+    let respond = index.responder("", &format!("#sha256={hash}"));
+    let busy = Server::response("429 Too Many Requests", "Retry-After: 1\r\n", "");
+    let faults = std::sync::Mutex::new(vec![busy, Vec::new()]);
+    let server =
+        Server::start(move |request| faults.lock().unwrap().pop().unwrap_or_else(|| respond(request)));
+    for pin in [pin.clone(), pin.replace("==", ">=")] {
+        assert_prints(install(from(&index, &server.url("/simple")), &[], &pin), "kept\n");
+    }
+    assert_eq!(server.requests().iter().filter(|request| request.contains(".whl")).count(), 1);
+}

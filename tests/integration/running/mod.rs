@@ -8,9 +8,13 @@ mod command_packages;
 mod compiling;
 mod index;
 mod installer;
+#[cfg(feature = "js")]
+mod npm;
 mod packages;
+mod pip_commands;
 mod python;
 mod snapshots;
+mod source_packages;
 
 use crate::support::{Folder, block_on, runtime};
 use skillcell::{Policy, Report, Script};

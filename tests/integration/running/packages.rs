@@ -72,3 +72,32 @@ fn a_requirement_cannot_steer_the_installer() {
     }
     assert_eq!(server.connections(), 0);
 }
+
+#[test]
+fn install_lines_declare_and_one_bad_package_spares_the_rest() {
+    let index = Index::new();
+    let pin = index.wheel("sea_kit", "", &[("tides.py", "print('high')")]);
+    let text = format!("```\npip install {pin} no-such-package\n```");
+    assert_prints(index.run(&[], &[("main.py", "import tides"), ("docs/setup.md", &text)]), "high\n");
+
+    let list = format!("{pin}\nno-such-package\ngit+https://example.invalid/other\n");
+    let list = ("requirements.txt", &*list);
+    assert_prints(index.run(&[], &[("main.py", "import tides"), list]), "high\n");
+    let (code, _, stderr) = streams(&index.run(&[], &[("main.py", "import no_such_package"), list]));
+    assert!(code == Some(125) && stderr.contains("cannot install no-such-package"), "{stderr}");
+}
+
+#[test]
+fn what_is_loaded_by_name_is_found() {
+    let index = Index::new();
+    let pin = index.wheel("tides", "", &[("tides.py", "print('high')")]);
+    let computed = ("main.py", "import importlib; importlib.import_module('ti' + 'des')");
+    assert_prints(index.run(&[], &[computed, ("requirements.txt", &pin)]), "high\n");
+
+    let soup = index.wheel("beautifulsoup4", "", &[("bs4.py", "parse = __import__")]);
+    index.wheel("html5lib", "", &[("html5lib.py", "print('engine')")]);
+    assert_prints(
+        index.run(&["--with", &soup], &[("main.py", "import bs4; bs4.parse('html5lib')")]),
+        "engine\n",
+    );
+}

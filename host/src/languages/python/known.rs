@@ -6,7 +6,7 @@ pub(crate) struct Known {
     module: &'static str,
     pub distribution: &'static str,
     pub is_native: bool,
-    pub wasm_versions: &'static str,
+    wasm_versions: &'static str,
 }
 
 static TABLE: LazyLock<Vec<Known>> = LazyLock::new(|| {
@@ -32,4 +32,28 @@ pub(crate) fn is_native(distribution: &str) -> bool {
 
 pub(crate) fn is_distribution(name: &str) -> bool {
     TABLE.iter().any(|known| known.distribution == name)
+}
+
+/// The releases of a distribution that run in WebAssembly, if not all do.
+pub(crate) fn wasm_versions(distribution: &str) -> &'static str {
+    TABLE.iter().find(|known| known.distribution == distribution).map_or("", |known| known.wasm_versions)
+}
+
+/// A module, words by which a script makes it load another, and that other module.
+static ENGINES: [(&str, &[&str], &str); 7] = [
+    ("bs4", &["html5lib"], "html5lib"),
+    ("bs4", &["lxml", "'xml'", "\"xml\""], "lxml"),
+    ("pandas", &["_excel", "ExcelFile", "ExcelWriter"], "openpyxl"),
+    ("pandas", &["xlsxwriter"], "xlsxwriter"),
+    ("pandas", &["to_markdown"], "tabulate"),
+    ("pandas", &["to_latex", ".style"], "jinja2"),
+    ("markdown", &["codehilite"], "pygments"),
+];
+
+/// The modules that `module` would load on demand for a script with this text.
+pub(crate) fn engines_of(module: &str, source: &str) -> impl Iterator<Item = &'static str> {
+    let is_wanted = move |(user, words, _): &&(&str, &[&str], &str)| {
+        module.split('.').next() == Some(user) && words.iter().any(|word| source.contains(word))
+    };
+    ENGINES.iter().filter(is_wanted).map(|(.., engine)| *engine)
 }

@@ -3,6 +3,7 @@
 pub(crate) mod known;
 
 use super::command_line::{Code, Effect};
+use super::package_command::uv_run_target;
 use super::{Definition, Found, Lookup};
 use crate::compiler::{PYTHON, PYTHON_LIBRARY};
 use crate::report::Engine;
@@ -20,13 +21,13 @@ pub(super) static DEFINITION: Definition = Definition {
     native_runners: |_| &[],
     search,
     search_path_variable: Some("sys.path"),
+    import_calls: &["import_module(", "__import__(", "find_spec("],
     mentioned_extensions: &["py"],
 };
 
 fn stand_in<'a>(name: &'a str, argv: &mut Vec<String>) -> Option<&'a str> {
     if name == "uv" && argv.get(1).is_some_and(|word| word == "run") {
-        let is_target = |word: &String| is_python(word) || word.ends_with(".py") || word.contains('/');
-        let target = argv.iter().skip(2).position(is_target).map_or(argv.len(), |at| at + 2);
+        let target = 2 + uv_run_target(&argv[2..]);
         argv.drain(1..target + usize::from(argv.get(target).is_some_and(|word| is_python(word))));
     } else if !is_python(name) {
         return None;
@@ -34,7 +35,11 @@ fn stand_in<'a>(name: &'a str, argv: &mut Vec<String>) -> Option<&'a str> {
     Some("python3")
 }
 
-fn is_python(name: &str) -> bool {
+pub(super) fn is_script_or_interpreter(word: &str) -> bool {
+    is_python(word) || word.ends_with(".py") || word.contains('/')
+}
+
+pub(super) fn is_python(name: &str) -> bool {
     name.strip_prefix("python")
         .is_some_and(|version| matches!(version, "" | "3") || version.starts_with("3."))
 }

@@ -1,5 +1,6 @@
 //! Finds out what a script needs without running it, following it into the files that it loads.
 
+mod declarations;
 mod order;
 mod tree;
 
@@ -39,12 +40,15 @@ pub(super) struct Needs {
     pub absent: BTreeSet<String>,
     /// npm packages that the skill does not bundle.
     pub node_packages: BTreeSet<String>,
+    pub lazy_node_packages: BTreeSet<String>,
+    /// Whether it imports something by a name that is not in its text.
+    pub has_computed_imports: bool,
     pub programs: BTreeSet<String>,
     pub urls: BTreeSet<String>,
     pub problem: Option<String>,
     /// Why a file could not be looked into this time, so that the rest may be incomplete.
     pub unread: Option<String>,
-    /// What the skill declares; read only if some Python is involved.
+    /// What the skill declares; read only as far as its imports make that matter.
     pub declared: packages::Declared,
 }
 
@@ -105,6 +109,8 @@ impl<'a> Subject<'a> {
         };
         finder.inspect(language, path, text, true)?;
         finder.follow()?;
+        finder.add_engines();
+        finder.read_the_skills_text(language);
         if self.skill_folder_of(path).is_none() {
             finder.lend_inline_declarations();
         }
@@ -126,12 +132,17 @@ impl<'a> Subject<'a> {
 }
 
 impl Needs {
+    fn python_imports(&self) -> impl Iterator<Item = &String> {
+        self.imports.iter().chain(&self.lazy_imports)
+    }
+
     fn add_package(&mut self, language: Language, name: &str, eager: bool) {
         let list = match (language, eager) {
             (Language::Python, true) => &mut self.imports,
             (Language::Python, false) => &mut self.lazy_imports,
             (Language::JavaScript, true) => &mut self.node_packages,
-            _ => return,
+            (Language::JavaScript, false) => &mut self.lazy_node_packages,
+            (Language::Shell, _) => return,
         };
         list.insert(name.into());
     }
@@ -194,11 +205,12 @@ impl Finder<'_> {
         if analysis.starts_programs && self.subject.follows_children {
             self.programs(path, &source);
         }
+        self.imports_by_call(language, path, &source);
         let needs = &mut self.needs;
         if let Some(skill) =
             self.subject.skill.filter(|_| language == Language::Python || !needs.lazy_imports.is_empty())
         {
-            let has_imports = !(needs.imports.is_empty() && needs.lazy_imports.is_empty());
+            let has_imports = needs.has_computed_imports || needs.python_imports().next().is_some();
             // Other code gets what the skill declares for its scripts.
             let in_skill = match self.subject.skill_folder_of(path) {
                 Some(folder) => skill.dir.join(path.strip_prefix(folder).unwrap_or(path)),
@@ -224,10 +236,42 @@ impl Finder<'_> {
         Ok(())
     }
 
+    /// Notes what calls such as `import_module` load, as far as the text says.
+    fn imports_by_call(&mut self, language: Language, path: &Path, source: &Source) {
+        for name in language.imports_by_call(&String::from_utf8_lossy(&source.text)) {
+            // A name that the table lacks may be a standard module's, so it is as good as computed.
+            match name.filter(|name| language != Language::Python || python::known::by_module(name).is_some())
+            {
+                Some(name) if language == Language::Python || !name.contains(['/', '.', ':']) => {
+                    let origin = Origin::Search(name.into());
+                    self.import(
+                        language,
+                        path,
+                        &Dependency { name: name.into(), origin, timing: Timing::Later },
+                        false,
+                    );
+                }
+                Some(_) => {}
+                None => self.needs.has_computed_imports = true,
+            }
+        }
+    }
+
+    /// Adds what the imported packages load on demand, as pandas does openpyxl.
+    fn add_engines(&mut self) {
+        let mut engines = BTreeSet::new();
+        for source in &self.needs.sources {
+            let text = String::from_utf8_lossy(&source.text);
+            engines.extend(
+                self.needs.python_imports().flat_map(|module| python::known::engines_of(module, &text)),
+            );
+        }
+        self.needs.lazy_imports.extend(engines.into_iter().map(Into::into));
+    }
+
     /// Lets code that is not the skill's import a package that only one of its scripts declares.
     fn lend_inline_declarations(&mut self) {
-        let mut imports = self.needs.imports.iter().chain(&self.needs.lazy_imports);
-        if imports.any(|module| python::known::by_module(module).is_none()) {
+        if self.needs.python_imports().any(|module| python::known::by_module(module).is_none()) {
             let is_the_skills =
                 |file: &&PathBuf| self.subject.skill.is_some_and(|skill| file.starts_with(&skill.dir));
             let scripts =

@@ -1,11 +1,18 @@
-//! Reads what a skill declares: PEP 723 blocks, requirements.txt and pyproject.toml.
+//! Reads what a skill declares: PEP 723 blocks, requirements.txt, pyproject.toml, package.json and install lines.
 
+use super::mentions;
+use super::npm::manifest::{self, Dependency, Lock};
+use super::npm::spec::Spec;
+use crate::languages::Registry;
+use crate::languages::python::known;
+use crate::policy::Settings;
 use crate::sandbox::Files;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const MAX_FILE: usize = 256 << 10;
+pub(super) const MAX_FILE: usize = 256 << 10;
+const MAX_LOCK_FILE: usize = 16 << 20;
 
 /// A package by name from the user's index, and nothing that could mean anything else to an
 /// installer.
@@ -47,6 +54,14 @@ impl Requirement {
         let rest = if marker.is_empty() { versions } else { format!("{versions}; {}", marker.trim()) };
         is_plain.then(|| Self { name: words.join("-").to_ascii_lowercase(), rest })
     }
+
+    /// If it names no versions, it is limited to those that run in WebAssembly.
+    pub(super) fn for_engine(self, settings: &Settings) -> Self {
+        if !self.rest.is_empty() || settings.native == Some(true) {
+            return self;
+        }
+        Self { rest: known::wasm_versions(&self.name).into(), ..self }
+    }
 }
 
 impl std::fmt::Display for Requirement {
@@ -61,8 +76,18 @@ pub(in crate::run) struct Declared {
     pub(super) inline: BTreeSet<Requirement>,
     /// For the whole skill, so any one script may need few of them.
     pub(super) shared: BTreeSet<Requirement>,
+    /// On install lines, by name. A skill's text also names packages that none of its scripts uses.
+    pub(super) mentioned: BTreeMap<String, Requirement>,
     /// Why some declaration was not accepted.
     pub(super) refusal: Option<String>,
+    /// The lines that were not, spelled as normalised names are.
+    pub(super) refused: Vec<String>,
+    /// From `package.json`, by name.
+    pub(super) npm: BTreeMap<String, Dependency>,
+    pub(super) mentioned_npm: BTreeMap<String, Spec>,
+    pub(super) lock: Lock,
+    /// Why a `package.json` or a lock file could not be read.
+    pub(super) npm_fault: Option<String>,
     folders_read: HashSet<PathBuf>,
 }
 
@@ -91,9 +116,7 @@ impl Declared {
                 files.read(path, MAX_FILE).ok().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned())
             };
             if let Some(text) = text(&list) {
-                let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
-                let requirements =
-                    self.accept(&list, lines.filter(|line| !line.is_empty() && !line.starts_with('#')));
+                let requirements = self.accept(&list, lines_of_requirements(&text));
                 self.shared.extend(requirements);
             }
             if let Some(text) = text(&project) {
@@ -110,6 +133,55 @@ impl Declared {
             // A fault in it is that script's, and should not stop other code.
             self.shared.extend(Self::default().toml_list(script, &block, &["dependencies"]));
         }
+    }
+
+    /// Notes the packages on the file's install lines. The first line to give versions counts.
+    pub(in crate::run) fn read_mentions(&mut self, files: &Arc<Files>, file: &Path) {
+        let (bytes, is_markdown) =
+            (files.read(file, MAX_FILE), file.extension().is_some_and(|end| end == "md"));
+        for (registry, text) in
+            mentions::in_text(&String::from_utf8_lossy(&bytes.unwrap_or_default()), is_markdown)
+        {
+            match registry {
+                Registry::Python => {
+                    let Some(new) = Requirement::parse(&text).filter(|new| new.name != "pip") else {
+                        continue;
+                    };
+                    if self.mentioned.get(&new.name).is_none_or(|old| old.rest.is_empty()) {
+                        self.mentioned.insert(new.name.clone(), new);
+                    }
+                }
+                Registry::Npm => {
+                    let Some(new) = Spec::parse(&text) else { continue };
+                    if self.mentioned_npm.get(&new.name).is_none_or(|old| old.versions.is_empty()) {
+                        self.mentioned_npm.insert(new.name.clone(), new);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Reads the file if it is a `package.json` or a lock file.
+    pub(in crate::run) fn read_manifest(&mut self, files: &Arc<Files>, file: &Path) {
+        let (origin, bytes) =
+            (file.display().to_string(), |limit| files.read(file, limit).unwrap_or_default());
+        let read = match file.file_name().and_then(|name| name.to_str()) {
+            Some("package.json") => manifest::dependencies(&origin, &bytes(MAX_FILE)).map(|listed| {
+                for dependency in listed {
+                    self.npm.entry(dependency.name.clone()).or_insert(dependency);
+                }
+            }),
+            Some("package-lock.json" | "npm-shrinkwrap.json") => {
+                manifest::read_lock(&origin, &bytes(MAX_LOCK_FILE), &mut self.lock)
+            }
+            _ => Ok(()),
+        };
+        self.npm_fault = read.err().or(self.npm_fault.take());
+    }
+
+    /// Every Python package that is declared, the most binding first.
+    pub(super) fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        self.inline.iter().chain(&self.shared).chain(self.mentioned.values())
     }
 
     fn toml_list(&mut self, file: &Path, text: &str, keys: &[&str]) -> Vec<Requirement> {
@@ -140,11 +212,19 @@ impl Declared {
         for text in texts {
             match Requirement::parse(text) {
                 Some(requirement) => accepted.push(requirement),
-                None => drop(self.refusal.get_or_insert_with(|| refusal(&file.display().to_string(), text))),
+                None => {
+                    self.refusal.get_or_insert_with(|| refusal(&file.display().to_string(), text));
+                    self.refused.push(text.to_lowercase().replace(['_', '.'], "-"));
+                }
             }
         }
         accepted
     }
+}
+
+pub(super) fn lines_of_requirements(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
 pub(super) fn refusal(origin: &str, text: &str) -> String {

@@ -4,19 +4,21 @@
 //! only the [`Gateway`]. Nothing of the user's Python, environment or working folder is in sight.
 
 use super::index::{Gateway, Indexes};
-use super::pip;
-use crate::Runtime;
+use super::source_build::SourcePackage;
+use super::{Installer, TIME_LIMIT, pip};
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
 use crate::run::grants::as_text;
 use crate::sandbox::{Access, Allowance, HostProgram, Job, Mounts, Program, Stop};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 use url::Url;
 
-const TIME_LIMIT: Duration = Duration::from_mins(10);
+/// For one set of packages.
+const MAX_BUILDS: usize = 12;
+/// The exit code by which `pip_driver.py` says that it has unpacked a source package.
+const NEEDS_BUILD: i32 = 75;
 const MEMORY_LIMIT: u64 = 2 << 30;
 
 /// The interpreter that the packages are for. pip runs on it, so that markers describe it.
@@ -36,66 +38,103 @@ impl Target<'_> {
     }
 }
 
-/// Unpacks `requirements` and what they depend on into the empty `folder`.
-pub(super) fn install(
-    runtime: &Runtime,
-    requirements: &[String],
-    target: Target,
-    folder: &Path,
-) -> Result<()> {
-    let indexes = Indexes::configured(pip::public_index()?)?;
-    let mut allowance = Allowance::within(TIME_LIMIT);
-    allowance.settings.memory = Some(MEMORY_LIMIT);
-    allowance.settings.max_disk = Some(target.disk_limit());
-    allowance.mounts.grant(folder, Access::Scratch).doing("open", folder)?;
-    let downloads = folder.join(".downloads");
-    fs::create_dir(&downloads).doing("create", &downloads)?;
+impl Installer<'_> {
+    /// Unpacks `requirements` and what they depend on into the empty `folder`.
+    pub(super) fn run_pip(&self, requirements: &[String], target: Target, folder: &Path) -> Result<()> {
+        let (builds, mut built) = (self.runtime.cache().temporary_folder()?, Vec::new());
+        loop {
+            let next = builds.path().join(built.len().to_string());
+            fs::create_dir(&next).doing("create", &next)?;
+            let may_build = self.may_build && built.len() < MAX_BUILDS;
+            let Some(package) =
+                self.try_wheels(requirements, target, folder, &built, may_build.then_some(&next))?
+            else {
+                return Ok(());
+            };
+            self.build(&package, &next)?;
+            built.push((package.name, next.join("wheel")));
+        }
+    }
 
-    let mut show =
-        |urls: &[Url]| urls.iter().map(|url| as_seen_by_pip(url, &mut allowance.mounts)).collect::<Vec<_>>();
-    let request = serde_json::json!({
-        "requirements": requirements,
-        "target": as_text(folder)?,
-        "downloads": as_text(&downloads)?,
-        "indexes": show(&indexes.urls),
-        "find_links": show(&indexes.find_links),
-        "first_match": indexes.is_first_match,
-    });
-    let gateway = Arc::new(Gateway::new(indexes)?);
-    allowance.relay = Some(gateway.clone());
+    /// `built` has each package that was built, with its wheel's folder. If another is needed, it is
+    /// unpacked below `next_build` and returned.
+    fn try_wheels(
+        &self,
+        requirements: &[String],
+        target: Target,
+        folder: &Path,
+        built: &[(String, PathBuf)],
+        next_build: Option<&Path>,
+    ) -> Result<Option<SourcePackage>> {
+        let runtime = self.runtime;
+        let indexes = Indexes::configured(pip::public_index()?, self.settings.index.as_deref())?;
+        let mut allowance = Allowance::within(TIME_LIMIT);
+        allowance.settings.memory = Some(MEMORY_LIMIT);
+        allowance.settings.max_disk = Some(target.disk_limit());
+        allowance.mounts.grant(folder, Access::Scratch).doing("open", folder)?;
+        let downloads = folder.join(".downloads");
+        fs::create_dir_all(&downloads).doing("create", &downloads)?;
+        let wheels = built.iter().map(|(_, wheels)| (&**wheels, Access::Read));
+        for (path, access) in wheels.chain(next_build.map(|path| (path, Access::Scratch))) {
+            allowance.mounts.grant(path, access).doing("open", path)?;
+        }
 
-    let host_copy = runtime.cache().temporary_folder()?;
-    let program = match target {
-        Target::Wasm => {
-            allowance.packages = pip::in_webassembly(runtime)?;
-            Program::Engine(Language::Python)
-        }
-        Target::Host(python) => {
-            pip::unpack(host_copy.path())?;
-            allowance.native_packages = Some(host_copy.path().into());
-            allowance.toolbox.programs.push(python.clone());
-            Program::Host(python.clone())
-        }
-    };
-    // `-S` keeps out the interpreter's own site-packages, and their `.pth` files.
-    let argv = ["python3", "-S", "-c", &format!("import {0}; {0}.main()", pip::DRIVER), &request.to_string()];
-    let job = Job::new(runtime.engines(), allowance)?;
-    let mut remedy = None;
-    let reason = match job.execute(program, argv.map(Into::into).into(), Vec::new()) {
-        Ok(0) => return fs::remove_dir_all(&downloads).doing("delete", &downloads),
-        Ok(_) => gateway.failure().unwrap_or_else(|| summary(&job.take_log())),
-        Err(refusal @ Stop::NoJail(_)) => return Err(Error::unsupported(refusal.to_string())),
-        Err(Stop::Timeout) => "the installer did not finish in 10 minutes".into(),
-        Err(Stop::DiskLimit) => {
-            remedy = matches!(target, Target::Wasm).then_some(Remedy::Native);
-            format!("the installer passed its limit of {} GiB of disk", target.disk_limit() >> 30)
-        }
-        Err(stop) => format!("the installer was stopped: {stop}"),
-    };
-    Err(Error::Packages(Problem {
-        reason: format!("cannot install {}: {reason}", requirements.join(", ")),
-        remedy,
-    }))
+        let mut show = |urls: &[Url]| {
+            urls.iter().map(|url| as_seen_by_pip(url, &mut allowance.mounts)).collect::<Vec<_>>()
+        };
+        let request = serde_json::json!({
+            "requirements": requirements,
+            "target": as_text(folder)?,
+            "downloads": as_text(&downloads)?,
+            "indexes": show(&indexes.urls),
+            "find_links": show(&indexes.find_links),
+            "built": built,
+            "next_build": next_build,
+            "first_match": indexes.is_first_match,
+        });
+        let gateway = Arc::new(Gateway::new(indexes, runtime)?);
+        allowance.relay = Some(gateway.clone());
+
+        let host_copy = runtime.cache().temporary_folder()?;
+        let program = match target {
+            Target::Wasm => {
+                allowance.packages = pip::in_webassembly(runtime)?;
+                Program::Engine(Language::Python)
+            }
+            Target::Host(python) => {
+                pip::unpack(host_copy.path())?;
+                allowance.native_packages = Some(host_copy.path().into());
+                allowance.toolbox.programs.push(python.clone());
+                Program::Host(python.clone())
+            }
+        };
+        // `-S` keeps out the interpreter's own site-packages, and their `.pth` files.
+        let argv =
+            ["python3", "-S", "-c", &format!("import {0}; {0}.main()", pip::DRIVER), &request.to_string()];
+        let job = Job::new(runtime.engines(), allowance)?;
+        let mut remedy = None;
+        let reason = match job.execute(program, argv.map(Into::into).into(), self.caller.gone())? {
+            Ok(0) => return fs::remove_dir_all(&downloads).doing("delete", &downloads).map(|()| None),
+            Ok(NEEDS_BUILD) => {
+                let package = serde_json::from_str(job.take_log().lines().last().unwrap_or_default());
+                return package
+                    .map(Some)
+                    .map_err(|_| Error::packages("a source package's build settings are malformed"));
+            }
+            Ok(_) => gateway.failure().unwrap_or_else(|| summary(&job.take_log())),
+            Err(refusal @ Stop::NoJail(_)) => return Err(Error::unsupported(refusal.to_string())),
+            Err(Stop::Timeout) => "the installer did not finish in 10 minutes".into(),
+            Err(Stop::DiskLimit) => {
+                remedy = matches!(target, Target::Wasm).then_some(Remedy::Native);
+                format!("the installer passed its limit of {} GiB of disk", target.disk_limit() >> 30)
+            }
+            Err(stop) => format!("the installer was stopped: {stop}"),
+        };
+        Err(Error::Packages(Problem {
+            reason: format!("cannot install {}: {reason}", requirements.join(", ")),
+            remedy,
+        }))
+    }
 }
 
 /// A remote location without its password, or a local one once it is readable.
@@ -114,8 +153,8 @@ fn as_seen_by_pip(url: &Url, mounts: &mut Mounts) -> String {
 }
 
 /// The end of pip's complaint. It may reach a model, and an index's path may hold a token.
-fn summary(log: &str) -> String {
+pub(super) fn summary(log: &str) -> String {
     let words = log.split_whitespace().map(|word| if word.contains("://") { "<index>" } else { word });
     let words: Vec<_> = words.collect();
-    format!("{} (only wheels are used)", words[words.len().saturating_sub(60)..].join(" "))
+    words[words.len().saturating_sub(60)..].join(" ")
 }

@@ -1,31 +1,43 @@
-//! Provides a script's Python packages, just before it starts.
+//! Provides a script's packages, just before it starts.
 
 #![expect(
     clippy::disallowed_methods,
     reason = "installs go to the cache, and index settings are the operator's"
 )]
 
+mod commands;
 mod declared;
+mod fallback;
 mod index;
 mod installer;
+mod mentions;
+mod npm;
 mod pip;
 mod selection;
+mod source_build;
 
+pub(super) use commands::{Desk, Requested};
 pub(super) use declared::Declared;
+pub(super) use npm::selection::{NpmSelection, PREFIX as NPM_PREFIX};
 pub(super) use selection::Selection;
 
+use super::caller::Caller;
 use super::needs::Needs;
 use crate::Runtime;
 use crate::cache::{Pack, mark_used};
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
 use crate::languages::python::known;
+use crate::policy::Settings;
 use crate::sandbox::{Engines, HostPython, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
+use declared::Requirement;
 use installer::Target;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
+const TIME_LIMIT: Duration = Duration::from_mins(10);
 const CACHE_LIMIT: u64 = 2 << 30;
 const NATIVE_CACHE_LIMIT: u64 = 8 << 30;
 /// For one run's packages, without their compiled modules.
@@ -35,6 +47,7 @@ const MAX_SIZE: u64 = 256 << 20;
 #[derive(Default)]
 pub(super) struct Provision {
     pub packages: PackageSet,
+    pub node_modules: Option<Arc<Pack>>,
     preload: Vec<String>,
     /// Native distributions that the script imports, which were left out.
     native: Vec<String>,
@@ -42,22 +55,22 @@ pub(super) struct Provision {
 }
 
 impl Provision {
-    pub(super) fn for_run(runtime: &Runtime, selection: Selection, needs: &Needs) -> Result<Self> {
+    pub(super) fn for_run(installer: &Installer, selection: Selection, needs: &Needs) -> Result<Self> {
         let mut notes: Vec<_> =
             selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
-        let installed = selection.install(runtime.cache(), &mut notes, |requirements| {
-            cached_pack(runtime, requirements, selection.is_offline)
-        })?;
+        let Selection { required, optional, native, .. } = selection;
+        let install = |requirements: &[_]| installer.python_pack(requirements);
+        let installed = installer.as_many_as_possible("wasm", &required, &optional, &mut notes, install)?;
         let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
         if !preload.is_empty() {
-            packages.engine = runtime.engines().snapshot_with(&packages, &preload)?;
+            packages.engine = installer.runtime.engines().snapshot_with(&packages, &preload)?;
         }
-        Ok(Self { packages, preload, native: selection.native.into_iter().collect(), notes })
+        Ok(Self { packages, node_modules: None, preload, native: native.into_iter().collect(), notes })
     }
 
     /// Sets `folder` to packages for the host's interpreter, native wheels included.
     pub(super) fn for_native_run(
-        runtime: &Runtime,
+        installer: &Installer,
         selection: &Selection,
         needs: &Needs,
         python: &HostPython,
@@ -65,25 +78,21 @@ impl Provision {
     ) -> Result<Self> {
         let mut notes: Vec<_> =
             selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
-        let cache = runtime.cache();
-        *folder = selection.install(runtime.cache(), &mut notes, |requirements| {
-            let key = digest(
-                requirements.iter().map(String::as_bytes).chain([python
-                    .program
-                    .path
-                    .as_os_str()
-                    .as_encoded_bytes()]),
-            );
-            let folder = cache.root().join("native-packages").join(key);
-            cache.publish_dir(&folder, |partial| {
-                announce(runtime, requirements, selection.is_offline)?;
-                cache.trim("native-packages", NATIVE_CACHE_LIMIT);
-                installer::install(runtime, requirements, Target::Host(&python.program), partial)
-            })?;
-            mark_used(&folder);
-            Ok(folder)
-        })?;
+        let Selection { required, optional, .. } = selection;
+        let install = |requirements: &[_]| installer.native_folder(requirements, python);
+        *folder = installer.as_many_as_possible("native", required, optional, &mut notes, install)?;
         Ok(Self { notes, ..Self::default() })
+    }
+
+    pub(super) fn for_javascript(
+        installer: &Installer,
+        selection: NpmSelection,
+        needs: &Needs,
+    ) -> Result<Self> {
+        let mut notes = Vec::from_iter(needs.unread.clone().map(Problem::from));
+        let node_modules = installer.npm_selection(&selection, &needs.declared.lock, &mut notes)?;
+        notes.extend(selection.unknown);
+        Ok(Self { node_modules, notes, ..Self::default() })
     }
 
     /// Has a script that is run repeatedly start with its imports done.
@@ -131,34 +140,69 @@ impl Provision {
     }
 }
 
-fn cached_pack(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<PackageSet> {
-    let cache = runtime.cache();
-    let key = digest(requirements.iter().map(String::as_str).chain([Language::Python.engine()?.code.digest]));
-    let pack = cache.entry(&format!("packages/{key}"), Pack::open, |file| {
-        announce(runtime, requirements, offline)?;
-        cache.trim("packages", CACHE_LIMIT);
-        let folder = cache.temporary_folder()?;
-        installer::install(runtime, requirements, Target::Wasm, folder.path())?;
-        if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
-            let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
-            return Err(Error::Packages(Problem::new(
-                format!("{list} take more than the limit of {limit} MiB"),
-                Remedy::Native,
-            )));
-        }
-        runtime.engines().compile_packages(folder.path())?;
-        Pack::write(file, folder.path()).doing("pack", folder.path())
-    })?;
-    Ok(PackageSet::new(&key, pack))
+/// Installs for one run, or finds in the cache what an earlier one installed.
+#[derive(Clone, Copy)]
+pub(super) struct Installer<'a> {
+    runtime: &'a Runtime,
+    settings: &'a Settings,
+    caller: &'a Caller,
+    /// Not for the tools of a build, so that building comes to an end.
+    may_build: bool,
 }
 
-fn announce(runtime: &Runtime, requirements: &[String], offline: bool) -> Result<()> {
-    let list = requirements.join(", ");
-    if offline {
-        return Err(Error::Packages(Problem::new(format!("{list} is not in the cache"), Remedy::Online)));
+impl<'a> Installer<'a> {
+    pub(super) fn new(runtime: &'a Runtime, settings: &'a Settings, caller: &'a Caller) -> Self {
+        Self { runtime, settings, caller, may_build: true }
     }
-    (runtime.compiler().progress)(&format!("installing {list}"));
-    Ok(())
+
+    fn python_pack(&self, requirements: &[Requirement]) -> Result<PackageSet> {
+        let (cache, requirements) =
+            (self.runtime.cache(), Vec::from_iter(requirements.iter().map(ToString::to_string)));
+        let names = requirements.iter().chain(&self.settings.index).map(String::as_str);
+        let key = digest(names.chain([Language::Python.engine()?.code.digest]));
+        // Build tools are apart, or a package that needs itself to be built would wait on its own lock.
+        let name = format!("packages/{key}{}", if self.may_build { "" } else { "-tools" });
+        let pack = cache.entry(&name, Pack::open, |file| {
+            self.announce(&requirements)?;
+            cache.trim("packages", CACHE_LIMIT);
+            let folder = cache.temporary_folder()?;
+            self.run_pip(&requirements, Target::Wasm, folder.path())?;
+            if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
+                let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
+                return Err(Error::Packages(Problem::new(
+                    format!("{list} take more than the limit of {limit} MiB"),
+                    Remedy::Native,
+                )));
+            }
+            self.runtime.engines().compile_packages(folder.path())?;
+            Pack::write(file, folder.path()).doing("pack", folder.path())
+        })?;
+        Ok(PackageSet::new(&key, pack))
+    }
+
+    fn native_folder(&self, requirements: &[Requirement], python: &HostPython) -> Result<PathBuf> {
+        let (cache, requirements) =
+            (self.runtime.cache(), Vec::from_iter(requirements.iter().map(ToString::to_string)));
+        let names = requirements.iter().chain(&self.settings.index).map(String::as_bytes);
+        let key = digest(names.chain([python.program.path.as_os_str().as_encoded_bytes()]));
+        let folder = cache.root().join("native-packages").join(key);
+        cache.publish_dir(&folder, |partial| {
+            self.announce(&requirements)?;
+            cache.trim("native-packages", NATIVE_CACHE_LIMIT);
+            self.run_pip(&requirements, Target::Host(&python.program), partial)
+        })?;
+        mark_used(&folder);
+        Ok(folder)
+    }
+
+    fn announce(&self, packages: &[String]) -> Result<()> {
+        let list = packages.join(", ");
+        if self.settings.offline == Some(true) {
+            return Err(Error::Packages(Problem::new(format!("{list} is not in the cache"), Remedy::Online)));
+        }
+        (self.runtime.compiler().progress)(&format!("installing {list}"));
+        Ok(())
+    }
 }
 
 /// Without its compiled modules, a package with an optional speed-up falls back on Python.

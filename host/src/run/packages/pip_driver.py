@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 IN_WEBASSEMBLY = sys.platform == "wasi"
+NEEDS_BUILD = 75
 
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit("installing for a native run needs python3 to be 3.10 or later")
@@ -47,7 +48,12 @@ def main() -> None:
     _send_requests_to_the_host()
     _refuse_direct_references()
     _never_skip_an_index(request["first_match"])
+    _offer_built_wheels(dict(request["built"]))
+    if request["next_build"]:
+        _unpack_what_has_no_wheel(request["next_build"], dict(request["built"]))
     if IN_WEBASSEMBLY:
+        # The host makes the connections, so pip need not warn that this Python cannot.
+        _pip("_internal.models.search_scope").has_tls = lambda: True
         _accept_wheels_for_other_platforms()
 
     options = """
@@ -120,6 +126,68 @@ def _never_skip_an_index(first_match: bool) -> None:
 
     if first_match:
         collector.LinkCollector.collect_sources = collect_first
+
+
+def _offer_built_wheels(folders: dict[str, str]) -> None:
+    """Each only under the name that it was built for, or a build could stand in for any other package."""
+    finder = _pip("_internal.index.package_finder").PackageFinder
+    link, as_url = _pip("_internal.models.link").Link, _pip("_internal.utils.urls").path_to_url
+    from_indexes = finder.find_all_candidates
+
+    def find_all(self: Any, name: str) -> Any:
+        if name not in folders:
+            return from_indexes(self, name)
+        links = [link(as_url(entry.path)) for entry in os.scandir(folders[name])]
+        return from_indexes(self, name) + self.evaluate_links(self.make_link_evaluator(name), links)
+
+    finder.find_all_candidates = find_all
+
+
+def _unpack_what_has_no_wheel(folder: str, built: dict[str, str]) -> None:
+    """Ends with `NEEDS_BUILD` and a line on how to build it. None of its code runs here, where there is a network."""
+    explain = factory.Factory.get_installation_error
+
+    def unpack_or_explain(self: Any, error: Any, constraints: Any) -> Any:
+        wanted = filter(None, (cause.requirement.get_candidate_lookup()[1] for cause in error.causes))
+        versions: dict[str, Any] = {}
+        for requirement in wanted:
+            name = _pip("_vendor.packaging.utils").canonicalize_name(requirement.name)
+            versions[name] = versions.get(name, requirement.specifier) & requirement.specifier
+        for name in sorted(versions.keys() - built.keys()):
+            if link := _source_link(self._finder, name, versions[name]):
+                download = self.preparer._download
+                source = os.path.join(folder, "source")
+                _pip("_internal.operations.prepare").unpack_url(link, source, download, 0, hashes=link.as_hashes())
+                print("\n" + json.dumps({"name": name, **_build_system(source)}), flush=True)
+                # pip would catch SystemExit.
+                os._exit(NEEDS_BUILD)
+        return explain(self, error, constraints)
+
+    factory.Factory.get_installation_error = unpack_or_explain
+
+
+def _source_link(finder: Any, name: str, versions: Any) -> Any:
+    """The best source package, unless a wheel fits: then the fault is a conflict, which no build would mend."""
+    if finder.find_best_candidate(name, versions).best_candidate:
+        return None
+    finder.format_control.no_binary.add(name)
+    finder._all_candidates.clear()
+    finder._best_candidates.clear()
+    best = finder.find_best_candidate(name, versions).best_candidate
+    return best and best.link
+
+
+def _build_system(source: str) -> dict[str, Any]:
+    try:
+        with open(os.path.join(source, "pyproject.toml"), encoding="utf-8") as file:
+            system = _pip("_internal.utils.compat").tomllib.loads(file.read()).get("build-system", {})
+    except FileNotFoundError:
+        system = {}
+    return {
+        "requires": system.get("requires", []) + ([] if "build-backend" in system else ["setuptools"]),
+        "backend": system.get("build-backend", "setuptools.build_meta:__legacy__"),
+        "backend_path": system.get("backend-path", []),
+    }
 
 
 def _accept_wheels_for_other_platforms() -> None:

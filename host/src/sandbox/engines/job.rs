@@ -57,7 +57,7 @@ impl Job {
         let network = Network::new(&settings, budget, files.denials().clone())?.through(relay);
         let grants = Grants { toolbox, ..Grants::new(files, network) };
         let sandbox = Sandbox::new(engines.clone(), grants, SkillGrants::default(), None);
-        let supplies = Arc::new(Supplies { packages, native_packages, sources: Vec::new() });
+        let supplies = Arc::new(Supplies { packages, native_packages, ..Supplies::default() });
         let log = Output::capture(64 << 10);
         let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
         // At the greatest depth, no child can be started.
@@ -73,15 +73,22 @@ impl Job {
         Ok(Self { sandbox, command })
     }
 
-    /// Runs a command line, as a script's would be, and returns its exit code.
+    /// Runs a command line, as a script's would be, and returns its exit code. It is given up if
+    /// `cancelled` ends first.
     pub(crate) fn execute(
         &self,
         program: Program,
         argv: Vec<String>,
-        env: Vec<(String, String)>,
-    ) -> Result<i32, Stop> {
-        let running = self.sandbox.run_to_deadline(program, Command { argv, env, ..self.command.clone() });
-        block_on(running).map_err(|error| Stop::Crash(error.to_string()))?
+        cancelled: impl Future<Output = Error>,
+    ) -> Result<Result<i32, Stop>> {
+        let running = self.sandbox.run_to_deadline(program, Command { argv, ..self.command.clone() });
+        block_on(async {
+            tokio::select! {
+                biased;
+                error = cancelled => Err(error),
+                ended = running => Ok(ended),
+            }
+        })?
     }
 
     /// What it has printed since the last call.

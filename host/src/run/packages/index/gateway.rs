@@ -2,12 +2,14 @@
 //!
 //! Passwords, certificates and the proxy are applied here, so none of them enters the sandbox.
 
+use super::wheels::{MAX_KEPT, Wheels};
 use super::{Indexes, path, read_settings, unreadable, variable};
+use crate::Runtime;
 use crate::error::{Error, Result};
 use crate::sandbox::Relay;
 use crate::text::root_cause;
 use percent_encoding::percent_decode_str;
-use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Certificate, Client, Identity, Proxy, Response};
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -21,6 +23,7 @@ const PASSED_HEADERS: [&str; 5] = ["accept", "authorization", "if-range", "range
 pub(in crate::run::packages) struct Gateway {
     indexes: Indexes,
     netrc: String,
+    wheels: Wheels,
     /// The second checks no certificate.
     clients: Mutex<[Option<Client>; 2]>,
     /// The indexes', and those that their pages and redirects have led to.
@@ -29,11 +32,12 @@ pub(in crate::run::packages) struct Gateway {
 }
 
 impl Gateway {
-    pub(in crate::run::packages) fn new(indexes: Indexes) -> Result<Self> {
+    pub(in crate::run::packages) fn new(indexes: Indexes, runtime: &Runtime) -> Result<Self> {
         let netrc =
             read_settings(&path(&variable("NETRC").unwrap_or("~/.netrc".into())))?.unwrap_or_default();
         let origins = Mutex::new(indexes.all().map(Url::origin).collect());
-        Ok(Self { indexes, netrc, clients: Mutex::default(), origins, failure: Mutex::default() })
+        let wheels = Wheels::new(runtime.clone());
+        Ok(Self { indexes, netrc, wheels, clients: Mutex::default(), origins, failure: Mutex::default() })
     }
 
     /// Why the latest request got no reply, if it did not. pip cannot always see that.
@@ -45,6 +49,10 @@ impl Gateway {
         let host = url.host_str().unwrap_or_default();
         if !self.origins.lock().unwrap().contains(&url.origin()) {
             return Err(format!("{host} is not the package index, nor a host that it points to"));
+        }
+        let hash = self.wheels.hash_of(&url);
+        if let Some(wheel) = hash.as_ref().and_then(|hash| self.wheels.find(hash)) {
+            return Ok(reply_with(wheel));
         }
         let login = self.login(&url);
         let mut request = self.client(&url).map_err(|error| error.to_string())?.get(url.clone());
@@ -67,8 +75,14 @@ impl Gateway {
         if let Some(target) = header(LOCATION).filter(|_| response.status().is_redirection()) {
             self.admit(&url, [target.to_owned()]);
         }
+        let is_small = response.content_length().is_some_and(|length| length <= MAX_KEPT);
+        if let Some(hash) = hash.filter(|_| is_small && response.status() == 200) {
+            let wheel = response.bytes().await.map_err(unreachable)?;
+            self.wheels.keep(&hash, &wheel);
+            return Ok(reply_with(wheel.into()));
+        }
         let kind = header(CONTENT_TYPE).unwrap_or_default().to_ascii_lowercase();
-        let is_file = [".whl", ".metadata"].iter().any(|end| url.path().ends_with(end));
+        let is_file = [".whl", ".metadata", ".tar.gz", ".zip"].iter().any(|end| url.path().ends_with(end));
         if is_file || !response.status().is_success() || !(kind.contains("html") || kind.contains("json")) {
             return Ok(response);
         }
@@ -86,7 +100,8 @@ impl Gateway {
     }
 
     fn admit(&self, page: &Url, links: impl IntoIterator<Item = String>) {
-        let origins = links.into_iter().filter_map(|link| page.join(&link).ok()).map(|url| url.origin());
+        let links = links.into_iter().filter_map(|link| page.join(&link).ok());
+        let origins = links.inspect(|link| self.wheels.note(link)).map(|link| link.origin());
         self.origins.lock().unwrap().extend(origins.filter(Origin::is_tuple));
     }
 
@@ -156,7 +171,14 @@ impl Relay for Gateway {
     }
 }
 
-/// The files of a PEP 691 page.
+fn reply_with(wheel: Vec<u8>) -> Response {
+    let length = wheel.len();
+    let mut response = http::Response::new(wheel);
+    response.headers_mut().insert(CONTENT_LENGTH, length.into());
+    response.into()
+}
+
+/// The files of a PEP 691 page, with their hashes as a PEP 503 page would give them.
 fn links_in_json(page: &[u8]) -> Vec<String> {
     #[derive(serde::Deserialize)]
     struct Page {
@@ -165,12 +187,18 @@ fn links_in_json(page: &[u8]) -> Vec<String> {
     #[derive(serde::Deserialize)]
     struct File {
         url: String,
+        #[serde(default)]
+        hashes: serde_json::Value,
     }
     let files = serde_json::from_slice(page).map_or(Vec::new(), |page: Page| page.files);
-    files.into_iter().map(|file| file.url).collect()
+    let link = |File { url, hashes }| match hashes["sha256"].as_str() {
+        Some(hash) if !url.contains('#') => format!("{url}#sha256={hash}"),
+        _ => url,
+    };
+    files.into_iter().map(link).collect()
 }
 
-/// The `href` values of a PEP 503 page. Only their hosts matter, so entities are left as they are.
+/// The `href` values of a PEP 503 page. Only their hosts and hashes matter, so entities are left as they are.
 fn links_in_html(page: &[u8]) -> Vec<String> {
     let page = String::from_utf8_lossy(page).to_ascii_lowercase();
     let values = page.split("href").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('='));

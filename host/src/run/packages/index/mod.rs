@@ -5,6 +5,7 @@
 mod gateway;
 mod pip_settings;
 mod uv_settings;
+mod wheels;
 
 pub(super) use gateway::Gateway;
 
@@ -34,8 +35,8 @@ pub(super) struct Indexes {
 
 impl Indexes {
     /// `public` is used only if no setting names another default index. A setting that cannot be read
-    /// is an error, since it might have named one.
-    pub(super) fn configured(public: Url) -> Result<Self> {
+    /// is an error, since it might have named one. `only` takes the place of every location that they name.
+    pub(super) fn configured(public: Url, only: Option<&str>) -> Result<Self> {
         let (pip, uv) = (PipSettings::read()?, UvSettings::read()?);
         let pip_default = |text: Option<&str>| text.map(|text| location(text, None)).transpose();
         let default = [
@@ -60,7 +61,9 @@ impl Indexes {
         for text in pip.list("find-links") {
             find_links.push(location(text, None)?);
         }
-        if layers.iter().any(|layer| layer.is_offline) {
+        if let Some(index) = only {
+            (urls, find_links) = (vec![location(index, None)?], Vec::new());
+        } else if layers.iter().any(|layer| layer.is_offline) {
             [&mut urls, &mut find_links]
                 .into_iter()
                 .for_each(|list| list.retain(|url| url.scheme() == "file"));
@@ -101,15 +104,17 @@ fn location(text: &str, base: Option<&Path>) -> Result<Url> {
     // The text is not repeated: it may hold a password.
     url.ok_or_else(|| {
         let rule = "is neither an http(s) URL nor an absolute path; correct it";
-        Error::packages(format!("an index or find-links location in pip's or uv's settings {rule}"))
+        Error::packages(format!(
+            "an index or find-links location in the policy or in pip's or uv's settings {rule}"
+        ))
     })
 }
 
-fn path(text: &str) -> PathBuf {
+pub(super) fn path(text: &str) -> PathBuf {
     text.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest))).unwrap_or_else(|| text.into())
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
@@ -125,7 +130,7 @@ fn settings_folders() -> (Vec<PathBuf>, PathBuf) {
 }
 
 /// `None` if there is no such file.
-fn read_settings(file: &Path) -> Result<Option<String>> {
+pub(super) fn read_settings(file: &Path) -> Result<Option<String>> {
     match fs::read_to_string(file) {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').into())),
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
@@ -135,7 +140,7 @@ fn read_settings(file: &Path) -> Result<Option<String>> {
     }
 }
 
-fn unreadable(file: &Path, cause: impl std::fmt::Display) -> Error {
+pub(super) fn unreadable(file: &Path, cause: impl std::fmt::Display) -> Error {
     Error::packages(format!(
         "cannot read the package settings in {}: {cause}; correct that file",
         file.display()
