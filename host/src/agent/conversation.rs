@@ -2,16 +2,21 @@
 
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use genai::chat::{self, ChatMessage, ChatRequest, ContentPart, MessageContent, ToolResponse};
 use serde_json::{Value, json};
 
 use super::model::Turn;
 use super::{AgentError, Chunk, Content, Message, Parts, Run, ToolCall};
 use crate::Result;
-use crate::tools::Session;
+use crate::text::summary;
+use crate::tools::{self, Session};
 
 const NOT_RUN: &str = "Not run: the limit on iterations has been reached.";
 const LAST_TURN: &str = "No more tools can be called. Give your best answer now, from what you have.";
+const PICTURES: &str = "The pictures that those tools returned, in order:";
+/// Anthropic takes 5 MB, as base64.
+const MAX_PICTURE: usize = 3_750_000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Conversation {
@@ -85,10 +90,10 @@ impl Conversation {
             let turn =
                 parts.model.turn(request, iteration < limit, listener.is_some().then_some(&report)).await?;
             if !turn.calls.is_empty() && iteration < limit {
-                let mut calls = Vec::new();
+                let (mut calls, mut pictures) = (Vec::new(), Vec::new());
                 for call in &turn.calls {
                     let reply = if iteration + 1 < limit {
-                        self.call(parts, call).await
+                        self.call(parts, call, &mut pictures).await
                     } else {
                         Err(NOT_RUN.into())
                     };
@@ -102,6 +107,11 @@ impl Conversation {
                     report(Content::ToolCalling(calls[calls.len() - 1].clone()));
                 }
                 self.record(turn, &calls);
+                // A tool's result can hold only text.
+                if !pictures.is_empty() && parts.model.takes_pictures() {
+                    pictures.insert(0, ContentPart::from_text(PICTURES));
+                    self.history.push(ChatMessage::user(pictures));
+                }
                 tool_calls.extend(calls);
             } else if !turn.text.trim().is_empty() {
                 self.history.push(ChatMessage::assistant(&*turn.text));
@@ -124,17 +134,28 @@ impl Conversation {
         Err(AgentError::NoAnswer(limit).into())
     }
 
-    async fn call(&self, parts: &Parts, call: &chat::ToolCall) -> Result<String, String> {
+    async fn call(
+        &self,
+        parts: &Parts,
+        call: &chat::ToolCall,
+        pictures: &mut Vec<ContentPart>,
+    ) -> Result<String, String> {
         let arguments = match &call.fn_arguments {
             Value::Object(_) => call.fn_arguments.clone(),
             Value::Null => json!({}),
             Value::String(text) if text.trim().is_empty() => json!({}),
-            other => return Err(format!("The arguments must be one valid JSON object, and were: {other}")),
+            other => {
+                let start = summary(&other.to_string(), 200);
+                return Err(format!(
+                    "The arguments must be one valid JSON object. If they were cut short, send less at a time. They began: {start}"
+                ));
+            }
         };
         if let Some(tool) = parts.own_tools.iter().find(|tool| tool.name == call.fn_name) {
             return (tool.handler)(arguments).await.map_err(|error| format!("The tool failed: {error}"));
         }
         let reply = self.session.call(&call.fn_name, arguments).await;
+        pictures.extend(reply.content.iter().filter_map(picture));
         if reply.is_error { Err(reply.text()) } else { Ok(reply.text()) }
     }
 
@@ -157,4 +178,10 @@ impl Conversation {
         self.messages.push(Message { tool_calls: calls.to_vec(), ..Message::new("assistant", text) });
         self.messages.extend(calls.iter().map(|call| Message::new("tool", &*call.response)));
     }
+}
+
+fn picture(content: &tools::Content) -> Option<ContentPart> {
+    let tools::Content::Image { mime_type, bytes } = content else { return None };
+    (bytes.len() <= MAX_PICTURE)
+        .then(|| ContentPart::from_binary_base64(*mime_type, BASE64_STANDARD.encode(bytes), None))
 }

@@ -12,6 +12,7 @@
 //! ```
 
 mod conversation;
+mod frames;
 mod model;
 mod retry;
 mod tool;

@@ -1,6 +1,7 @@
 //! A language model, and one streamed turn of it.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -10,8 +11,9 @@ use genai::chat::{
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget};
-use url::Url;
+use url::{Host, Url};
 
+use super::frames::Troubles;
 use super::retry::Failure;
 use super::{AgentError, Content};
 use crate::Result;
@@ -58,18 +60,7 @@ impl Model {
                 "`{model}` is not PROVIDER/NAME; the providers are ollama, openai, anthropic and gemini"
             ))
         })?;
-        crate::tls::choose_provider();
-        // A redirect would carry the key to another host.
-        let http = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT);
-        let unavailable =
-            |error: &dyn fmt::Display| AgentError::Config(format!("cannot set up HTTPS: {error}"));
-        let client = Client::builder()
-            .with_reqwest(http.build().map_err(|error| unavailable(&error))?)
-            .build()
-            .map_err(|error| unavailable(&error))?;
+        let client = client(provider == AdapterKind::Ollama)?;
         let api_key = provider.default_key_env_name().and_then(|name| std::env::var(name).ok());
         Ok(Self { client, provider, name: name.into(), base_url: None, api_key: None, max_retries: 3 }
             .api_key(api_key.unwrap_or_default()))
@@ -91,6 +82,11 @@ impl Model {
             (path, _) => path,
         };
         url.set_path(&format!("{path}/"));
+        self.client = client(match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        })?;
         self.base_url = Some(url);
         Ok(self)
     }
@@ -110,6 +106,12 @@ impl Model {
         self
     }
 
+    /// Other servers may have a model that refuses a request with a picture in it.
+    pub(super) fn takes_pictures(&self) -> bool {
+        let is_usual = self.provider == AdapterKind::OpenAI && self.base_url.is_none();
+        is_usual || matches!(self.provider, AdapterKind::Anthropic | AdapterKind::Gemini)
+    }
+
     async fn target(&self) -> Result<ServiceTarget, AgentError> {
         let needed = self
             .provider
@@ -118,7 +120,10 @@ impl Model {
         if let (None, Some(variable)) = (&self.api_key, needed) {
             return Err(AgentError::Config(format!("{self} needs an API key; set {variable}")));
         }
-        let usual = self.client.resolve_service_target(ModelIden::new(self.provider, &*self.name)).await;
+        // genai would read the end of `qwen3-max` as a reasoning effort. `turn` sends the real name.
+        let name =
+            if self.provider == AdapterKind::OpenAI { format!("{}-", self.name) } else { self.name.clone() };
+        let usual = self.client.resolve_service_target(ModelIden::new(self.provider, name)).await;
         let mut target = usual.map_err(|error| AgentError::Config(error.to_string()))?;
         target.auth = AuthData::from_single(self.api_key.as_deref().unwrap_or("none"));
         if let Some(url) = &self.base_url {
@@ -138,6 +143,10 @@ impl Model {
             .with_capture_content(true)
             .with_capture_reasoning_content(true)
             .with_capture_tool_calls(true);
+        options.extra_body =
+            (self.provider == AdapterKind::OpenAI).then(|| serde_json::json!({"model": self.name}));
+        let troubles = Arc::new(Troubles::default());
+        options.raw_frame_sink = Some(troubles.clone());
         options.capture_usage = Some(self.provider == AdapterKind::Ollama);
         if !allow_tools && request.tools.is_some() {
             // Anthropic wants the tools that the history mentions, and Ollama has no `tool_choice`.
@@ -154,11 +163,12 @@ impl Model {
         loop {
             attempts += 1;
             let mut has_shown_text = false;
-            let failure =
-                match self.attempt(&target, request.clone(), &options, listener, &mut has_shown_text).await {
-                    Ok(end) => return Ok(Turn::from(end)),
-                    Err(failure) => failure,
-                };
+            let ended = self.attempt(&target, request.clone(), &options, listener, &mut has_shown_text).await;
+            let failure = match (troubles.take(), ended) {
+                (Some(reason), _) => Failure::new(reason, false),
+                (None, Ok(end)) => return Ok(Turn::from(end)),
+                (None, Err(failure)) => failure,
+            };
             // A listener cannot take back the text of a turn that would now be written afresh.
             match failure.delay(attempts).filter(|_| attempts <= self.max_retries && !has_shown_text) {
                 Some(delay) => tokio::time::sleep(delay).await,
@@ -212,6 +222,22 @@ impl Model {
             _ => true,
         }
     }
+}
+
+/// A proxy cannot reach a server on this machine, and should not see what is sent to one.
+fn client(is_local: bool) -> Result<Client, AgentError> {
+    crate::tls::choose_provider();
+    // A redirect would carry the key to another host.
+    let http = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT);
+    let http = if is_local { http.no_proxy() } else { http };
+    let unavailable = |error: &dyn fmt::Display| AgentError::Config(format!("cannot set up HTTPS: {error}"));
+    Client::builder()
+        .with_reqwest(http.build().map_err(|error| unavailable(&error))?)
+        .build()
+        .map_err(|error| unavailable(&error))
 }
 
 /// genai's Ollama adapter keeps only one of the tool results in a message.

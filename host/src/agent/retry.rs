@@ -2,7 +2,7 @@
 //! own clients, with Gemini's `retryDelay`.
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
@@ -24,7 +24,7 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    fn new(reason: String, is_transient: bool) -> Self {
+    pub(super) fn new(reason: String, is_transient: bool) -> Self {
         Self { status: None, reason, is_transient, asked: None }
     }
 
@@ -52,6 +52,7 @@ impl Failure {
             is_transient: header("x-should-retry").map_or(usual, |answer| answer == "true"),
             asked: asked
                 .or_else(|| seconds(header("retry-after")?))
+                .or_else(|| seconds_until(header("retry-after")?))
                 .or_else(in_body)
                 .filter(|seconds| *seconds >= 0.0),
         }
@@ -65,6 +66,16 @@ impl Failure {
             .filter(|wait| self.is_transient && *wait <= LONGEST_WAIT)
             .map(Duration::from_secs_f64)
     }
+}
+
+fn seconds_until(date: &str) -> Option<f64> {
+    Some(
+        httpdate::parse_http_date(date)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .unwrap_or_default()
+            .as_secs_f64(),
+    )
 }
 
 fn message(body: &Value) -> Option<&str> {

@@ -68,6 +68,45 @@ fn a_model_can_run_a_skills_command_line() {
 }
 
 #[test]
+fn a_cause_inside_a_stream_ends_the_run_at_once() {
+    let delta = |delta: Value| json!({"choices": [{"index": 0, "delta": delta}]});
+    for (wire, event, cause) in [
+        (Wire::OpenAi, delta(json!({"refusal": "Not that."})), "refused: Not that."),
+        (Wire::OpenAi, delta(json!({"tool_calls": [{"id": "a", "function": {"name": "f"}}]})), "`index`"),
+        (Wire::Anthropic, json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}), "refused"),
+        (Wire::Gemini, json!({"promptFeedback": {"blockReason": "SAFETY"}}), "blocked: SAFETY"),
+        (Wire::Ollama, json!({"error": "out of memory"}), "out of memory"),
+    ] {
+        let provider = Provider::start(wire, [Step::Event(event)]);
+        let error = run(builder(&provider)).unwrap_err().to_string();
+        assert!(error.contains(cause) && provider.requests().len() == 1, "{wire:?}: {error}");
+    }
+}
+
+#[test]
+fn a_picture_goes_to_the_models_that_take_one() {
+    let draw = json!({"command": r"printf '\x89PNG\r\n\x1a\n' > /tmp/a.png", "outputs": ["/tmp/a.png"]});
+    for wire in WIRES {
+        let provider = Provider::start(wire, [call("run_command", draw.clone()), Step::Say("Seen.")]);
+        run(builder(&provider)).unwrap();
+        let is_sent = provider.requests()[1].contains("iVBORw0KGgo=");
+        assert_eq!(is_sent, matches!(wire, Wire::Anthropic | Wire::Gemini), "{wire:?}");
+    }
+}
+
+#[test]
+fn a_local_server_gets_the_models_whole_name_and_no_proxy_in_between() {
+    let (provider, proxy) =
+        (Provider::start(Wire::OpenAi, [Step::Say("Yes.")]), Provider::start(Wire::OpenAi, []));
+    let mut command = skillcell();
+    command.env("HTTP_PROXY", proxy.url()).env_remove("NO_PROXY").env_remove("no_proxy");
+    command.args(["agent", "--model", "openai/qwen3-max", "--base-url", &provider.url(), "--skills"]);
+    assert!(command.arg(repository("skills")).arg("A task.").output().unwrap().status.success());
+    let body = &provider.bodies()[0];
+    assert!(body["model"] == "qwen3-max" && body.get("reasoning_effort").is_none(), "{body}");
+}
+
+#[test]
 fn a_stream_gives_each_phase_with_its_iteration() {
     for wire in WIRES {
         let provider = Provider::start(wire, [call("run_skill_script", convert()), Step::Say("42 km.")]);
@@ -158,6 +197,14 @@ fn retries_are_bounded_and_errors_hide_the_key() {
     let cases = [
         (Step::Refuse("503 Service Unavailable", "Retry-After: 0\r\n", "down"), 4),
         (Step::Refuse("429 Too Many Requests", "Retry-After: 3600\r\n", "come back later"), 1),
+        (
+            Step::Refuse(
+                "429 Too Many Requests",
+                "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT\r\n",
+                "next century",
+            ),
+            1,
+        ),
         (Step::Refuse("401 Unauthorized", "", "test-key is wrong"), 1),
     ];
     for (step, expected) in cases {

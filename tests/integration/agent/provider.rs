@@ -23,6 +23,8 @@ pub(super) enum Step {
     /// Calls of tools, by name and the text of their arguments.
     Call(Vec<(&'static str, String)>),
     Empty,
+    /// This event, and then those that end a turn.
+    Event(Value),
     /// The step's events without those that end it.
     Dropped(Box<Step>),
     /// A status line, extra header lines, and a message.
@@ -93,6 +95,9 @@ fn stream(wire: Wire, step: &Step) -> String {
         Wire::Anthropic => anthropic(step),
         Wire::Gemini => gemini(step),
     };
+    if let Step::Event(event) = step {
+        events.push(event.clone());
+    }
     events.extend(ending.into_iter().filter(|_| complete));
     let frame = |event: &Value| match wire {
         Wire::Ollama => format!("{event}\n"),
