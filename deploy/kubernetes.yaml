@@ -41,7 +41,11 @@ spec:
             - /skills
             - --transport=http
             - --host=0.0.0.0
+            # Each name by which the Service can be reached.
             - --allow-host=skillcell
+            - --allow-host=skillcell.$(NAMESPACE)
+            - --allow-host=skillcell.$(NAMESPACE).svc
+            - --allow-host=skillcell.$(NAMESPACE).svc.cluster.local
             - --stateless
             - --discard-workspaces
             - --timeout=30
@@ -50,6 +54,9 @@ spec:
             - --memory=256M
             - --max-disk=64M
           env:
+            - name: NAMESPACE
+              valueFrom:
+                fieldRef: { fieldPath: metadata.namespace }
             - name: SKILLCELL_TOKEN
               valueFrom:
                 secretKeyRef: { name: skillcell, key: token }

@@ -20,6 +20,13 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Untrusted text on one line of at most about `width` bytes.
+pub(crate) fn summary(text: &str, width: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let kept = &line[..line.floor_char_boundary(width)];
+    format!("{}{}", printable(kept), if kept.len() < line.len() { "…" } else { "" })
+}
+
 /// One word of a command that a user may paste into a shell.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_else(|_| word.escape_default().to_string().into())

@@ -4,6 +4,7 @@
 
 mod agent;
 mod catalog;
+mod clients;
 mod differential;
 mod failed_writes;
 mod guards;

@@ -78,9 +78,12 @@ async def test_a_listening_client_hears_of_a_new_skill(connect, write, transport
 
 async def test_the_manuals_json_settings_start_a_server(skillcell, examples, tmp_path):
     shutil.copytree(examples, tmp_path / "skills")
-    blocks = re.findall(r"```json\n(.*?)```", (examples.parent / "docs/mcp.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```json\n(.*?)```", (examples.parent / "docs/clients.md").read_text(), re.DOTALL)
     settings = [json.loads(block) for block in blocks if '"command"' in block]
-    assert len(settings) == 3
+    assert len(settings) == 1
+    for editor in ["cursor", "vscode"]:
+        await anyio.run_process([skillcell, "connect", editor, "skills"], cwd=tmp_path)
+        settings.append(json.loads((tmp_path / f".{editor}/mcp.json").read_text()))
     for setting in settings:
         entry = (setting.get("mcpServers") or setting["servers"])["skillcell"]
         args = [arg.replace("${workspaceFolder}", str(tmp_path)).replace("~", str(tmp_path)) for arg in entry["args"]]

@@ -31,6 +31,10 @@ const PATH_PLACEHOLDERS: [&str; 7] = [
 ];
 
 pub(crate) fn fill_placeholders(text: &str, folder: &str) -> String {
+    // A plugin keeps each skill in `skills/NAME`, or is one skill itself.
+    let plugin =
+        folder.rsplit_once('/').and_then(|(parent, _)| parent.strip_suffix("/skills")).unwrap_or(folder);
+    let text = &text.replace("${CLAUDE_PLUGIN_ROOT}", plugin);
     let mut filled = String::with_capacity(text.len());
     let mut copied = 0;
     for (start, byte) in text.bytes().enumerate() {

@@ -1,23 +1,37 @@
 //! Which skill gets a name that several claim, and which names the user wants.
 
 use alloc::{format, string::String, vec::Vec};
+use core::cell::OnceCell;
 
-use crate::names;
 use crate::order::sorted;
 use crate::steps::{Candidate, Diagnostic, Resolution, Rule, Selection, Severity};
 use crate::text::{one_line, quoted};
+use crate::{names, tree};
 
 pub(crate) fn resolve(candidates: &[Candidate], selection: &Selection) -> Resolution {
+    let folder =
+        |index: usize| (candidates[index].root, tree::split(&candidates[index].path).0.trim_end_matches('/'));
+    let by_folder = OnceCell::new();
+    // A skill inside another is often a test's fixture, so it yields to any that stands alone.
+    let is_nested = |index: usize| {
+        let by_folder = by_folder.get_or_init(|| sorted(candidates.len(), &|a, b| folder(a).cmp(&folder(b))));
+        let (root, own) = folder(index);
+        own.match_indices('/').any(|(end, _)| {
+            by_folder.binary_search_by(|&other| folder(other).cmp(&(root, &own[..end]))).is_ok()
+        })
+    };
     let rank = |index: usize| {
         let candidate = &candidates[index];
-        (&candidate.name, candidate.root, candidate.depth, &candidate.path)
+        (is_nested(index), candidate.root, candidate.depth, &candidate.path)
     };
+    let compare =
+        |a: usize, b: usize| candidates[a].name.cmp(&candidates[b].name).then_with(|| rank(a).cmp(&rank(b)));
     let any_matches =
         |patterns: &[String], name: &str| patterns.iter().any(|pattern| names::matches(pattern, name));
     let severity = if selection.unique { Severity::Error } else { Severity::Warning };
     let mut winners: Vec<u32> = Vec::new();
     let mut diagnostics = Vec::new();
-    for index in sorted(candidates.len(), &|a, b| rank(a).cmp(&rank(b))) {
+    for index in sorted(candidates.len(), &compare) {
         let Candidate { name, path, .. } = &candidates[index];
         if any_matches(&selection.except, name)
             || !(selection.only.is_empty() || any_matches(&selection.only, name))

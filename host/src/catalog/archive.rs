@@ -1,10 +1,5 @@
 //! `.zip` and `.skill` files. Discovery reads only their SKILL.md; first use unpacks them.
 
-#![expect(
-    clippy::disallowed_methods,
-    reason = "the operator names an archive, and it is unpacked into the cache"
-)]
-
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Seek};

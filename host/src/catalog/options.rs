@@ -3,8 +3,21 @@
 use std::path::{Path, PathBuf};
 
 /// Strongest first.
-const DEFAULT_ROOTS: [&str; 5] =
-    [".agents/skills", ".claude/skills", "~/.agents/skills", "~/.claude/skills", "~/.skillz"];
+const DEFAULT_ROOTS: [&str; 13] = [
+    ".agents/skills",
+    ".claude/skills",
+    "~/.agents/skills",
+    "~/.claude/skills",
+    "~/.skillz",
+    ".codex/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".github/skills",
+    "~/.codex/skills",
+    "~/.copilot/skills",
+    "~/.cursor/skills",
+    "~/.gemini/skills",
+];
 
 /// What [`Runtime::load_with`](crate::Runtime::load_with) loads. The default is the default roots.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +43,7 @@ impl LoadOptions {
     /// Looks under `roots`, strongest first. A root is a folder or an archive, and may start with `~`.
     ///
     /// With no roots it looks in `.agents/skills`, `.claude/skills`, `~/.agents/skills`,
-    /// `~/.claude/skills` and `~/.skillz`, which need not exist.
+    /// `~/.claude/skills`, `~/.skillz` and then other clients' folders, none of which need exist.
     pub fn new(roots: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         Self { roots: roots.into_iter().map(|root| absolute(root.as_ref())).collect(), ..Self::default() }
     }

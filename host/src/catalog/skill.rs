@@ -274,7 +274,7 @@ impl Skill {
         ))
     }
 
-    pub(super) fn root(&self) -> u32 {
+    pub(crate) fn root(&self) -> u32 {
         self.0.root
     }
 

@@ -1,5 +1,7 @@
 //! `skillcell cache` and `skillcell workspaces`: the two folders that grow with use.
 
+#![expect(clippy::disallowed_methods, reason = "these folders are skillcell's own")]
+
 use super::{notice, print};
 use crate::Result;
 use crate::cache::disk_usage;

@@ -1,5 +1,6 @@
 //! The options that make a policy, shared by every command that runs scripts.
 
+use super::project::holds_home;
 use crate::policy::{HostGrant, Secret, Variable, parse_size, seconds};
 use crate::{Error, Policy, Result};
 use std::path::PathBuf;
@@ -14,6 +15,9 @@ pub(super) struct GrantArgs {
     /// The writable working folder [default: a new one, kept if the script writes to it]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// Use a new workspace if --workspace is your home folder or one above it
+    #[arg(long, requires = "workspace")]
+    spare_home: bool,
     /// Let scripts read a file or folder
     #[arg(long, value_name = "PATH")]
     allow_read: Vec<PathBuf>,
@@ -76,7 +80,7 @@ impl GrantArgs {
     pub(super) fn policy(self) -> Result<Policy> {
         let mut options = Policy::default();
         let settings = options.settings_mut();
-        settings.workspace = self.workspace;
+        settings.workspace = self.workspace.filter(|folder| !(self.spare_home && holds_home(folder)));
         settings.allow_read = self.allow_read;
         settings.allow_write = self.allow_write;
         settings.allow_net = self.allow_net;

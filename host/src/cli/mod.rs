@@ -3,8 +3,12 @@
 mod agent;
 mod cache;
 mod check;
+mod connect;
 mod grants;
+mod hook;
+mod installation;
 mod list;
+mod project;
 mod prompt;
 mod run;
 mod search;
@@ -19,6 +23,7 @@ use crate::tasks::block_on;
 use crate::text::printable;
 use crate::{Result, Runtime};
 use clap::{CommandFactory, Parser, Subcommand};
+use installation::Installation;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -32,7 +37,7 @@ use std::io::{self, Write};
 Examples:
   skillcell list ./skills
   skillcell run ./skills/unit-converter scripts/convert.py -- 26.2 mi km
-  skillcell serve ./skills"
+  skillcell connect claude"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -50,6 +55,8 @@ enum Command {
     Exec(Box<run::ExecArgs>),
     Check(Box<check::Args>),
     Serve(Box<serve::Args>),
+    Connect(connect::Args),
+    Hook(hook::Args),
     Agent(Box<agent::Args>),
     /// Prepare the engines now instead of on first use
     Setup,
@@ -66,6 +73,8 @@ enum Command {
 
 /// Runs a command line, whose first word is the program's name, and returns the exit code.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let mut args = args.into_iter().peekable();
+    let installation = Installation(args.peek().cloned().unwrap_or_default().into());
     let command = match Cli::try_parse_from(args) {
         Ok(cli) => cli.command,
         Err(usage) => {
@@ -80,16 +89,20 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         Rlimit { current: limit.map(|limit| limit.min(1 << 16)), maximum: limit },
     );
 
-    // A script's own exit code can be 1.
-    let failure = if matches!(command, Command::Run(_) | Command::Exec(_)) { 125 } else { 1 };
+    let failure = match command {
+        // A script's own exit code can be 1.
+        Command::Run(_) | Command::Exec(_) => 125,
+        Command::Hook(_) => 2,
+        _ => 1,
+    };
     // Scripts run on blocking threads, so one thread is enough for everything else.
-    block_on(dispatch(command)).flatten().unwrap_or_else(|error| {
+    block_on(dispatch(command, &installation)).flatten().unwrap_or_else(|error| {
         notice(&format!("error: {error}"));
         failure
     })
 }
 
-async fn dispatch(command: Command) -> Result<u8> {
+async fn dispatch(command: Command, installation: &Installation) -> Result<u8> {
     match command {
         Command::List(args) => list::main(args),
         Command::Validate(args) => validate::main(args),
@@ -97,6 +110,8 @@ async fn dispatch(command: Command) -> Result<u8> {
         Command::Search(args) => search::main(args),
         Command::Show(args) => show::main(args),
         Command::Serve(args) => serve::main(*args).await,
+        Command::Connect(args) => connect::main(args, installation).await,
+        Command::Hook(args) => hook::main(args, installation),
         Command::Agent(args) => agent::main(*args).await,
         Command::Run(args) => run::main(*args).await,
         Command::Exec(args) => run::exec(*args).await,

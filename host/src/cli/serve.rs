@@ -1,5 +1,7 @@
 //! `skillcell serve`.
 
+#![expect(clippy::disallowed_methods, reason = "the operator names these paths")]
+
 use std::fs::{File, OpenOptions};
 use std::net::ToSocketAddrs;
 use std::os::unix::fs::OpenOptionsExt;

@@ -25,7 +25,7 @@ pub(super) struct Filters {
 pub(super) struct Roots {
     /// Folders or archives of skills, strongest first
     ///
-    /// [default: .agents/skills .claude/skills ~/.agents/skills ~/.claude/skills ~/.skillz]
+    /// [default: .agents/skills, .claude/skills and other clients' folders, here and in your home]
     #[arg(value_name = "ROOT")]
     pub(super) roots: Vec<PathBuf>,
     #[command(flatten)]
@@ -78,13 +78,6 @@ pub(super) fn find(runtime: &Runtime, skill: &Path, roots: &[PathBuf]) -> Result
     }
 }
 
-/// A description on one line of at most about `width` bytes.
-fn summary(skill: &Skill, width: usize) -> String {
-    let line = skill.description().split_whitespace().collect::<Vec<_>>().join(" ");
-    let kept = &line[..line.floor_char_boundary(width)];
-    format!("{}{}", crate::text::printable(kept), if kept.len() < line.len() { "…" } else { "" })
-}
-
 /// A line for each skill, with its name and the start of its description.
 pub(super) fn table<'a>(skills: impl Iterator<Item = &'a Skill> + Clone) -> String {
     let width = skills.clone().map(|skill| skill.name().chars().count()).max().unwrap_or_default().min(32);
@@ -93,7 +86,7 @@ pub(super) fn table<'a>(skills: impl Iterator<Item = &'a Skill> + Clone) -> Stri
             "{:width$}  {}{}\n",
             skill.name(),
             if skill.is_hidden() { "(hidden) " } else { "" },
-            summary(skill, 100)
+            crate::text::summary(skill.description(), 100)
         )
     };
     skills.map(line).collect()

@@ -4,15 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
+use futures::TryFutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
     ContentBlock, GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams, GetSkillResult,
     Implementation, InitializeRequestParams, ListPromptsResult, ListResourceTemplatesResult,
     ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
     ProgressNotificationParam, ReadResourceDirectoryRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ResourceContents, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
-    ToolAnnotations,
+    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscriptionFilter,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -21,12 +20,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::pages::refuse_cursor;
 use super::pool::{Seat, Standing};
+use super::presentation::{result, tool};
 use super::visit::Visit;
 use super::{Server, prompts, resources};
 use crate::catalog::Catalog;
 use crate::run::Client;
 use crate::tasks::blocking;
-use crate::tools::{Content, Definition, Reply, Session};
+use crate::tools::{Layout, Reply, Session};
 
 /// Most calls are over by then, and so send no progress.
 const FIRST_PROGRESS: Duration = Duration::from_millis(250);
@@ -68,10 +68,12 @@ impl Handler {
     }
 
     /// Calls a tool. Over HTTP the call counts against its client's share, and keeps its seats.
-    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Reply {
+    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Answer<Reply> {
         let has_session = !self.may_be_one_request || self.is_initialized.load(Relaxed);
         let session = if has_session { self.session.clone() } else { self.session.for_one_request() };
-        let call = session.call(&request.name, request.arguments.map_or(Value::Null, Value::Object));
+        let call = session
+            .try_call(&request.name, request.arguments.map_or(Value::Null, Value::Object))
+            .map_err(|unknown| ErrorData::invalid_params(unknown.0, None));
         let Some(visit) = Visit::of(&context.extensions) else { return call.await };
         let seat = self.seat.get();
         let _working =
@@ -115,13 +117,9 @@ impl ServerHandler for Handler {
             .enable_resources()
             .enable_resources_list_changed()
             .enable_skills_with_directory_read();
-        let instructions = format!(
-            "This server offers skills: instructions, files and scripts for particular tasks. {}",
-            self.server.tools.guidance()
-        );
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("skillcell", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions)
+            .with_instructions(self.server.introduction.of(&self.server.tools))
     }
 
     async fn initialize(&self, request: InitializeRequestParams, context: Context) -> Answer<ServerConfig> {
@@ -143,7 +141,10 @@ impl ServerHandler for Handler {
         // Many clients read only the first page of tools.
         refuse_cursor(request.and_then(|request| request.cursor))?;
         let definitions = self.server.tools.definitions().await.map_err(resources::protocol_error)?;
-        Ok(ListToolsResult::with_all_items(definitions.iter().map(tool).collect()))
+        let is_compact = self.server.tools.layout() == Layout::Compact;
+        Ok(ListToolsResult::with_all_items(
+            definitions.iter().map(|definition| tool(definition, is_compact)).collect(),
+        ))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Answer<CallToolResponse> {
@@ -155,7 +156,7 @@ impl ServerHandler for Handler {
         let (name, mut call) = (request.name.clone(), self.server.metrics.start_call());
         let reply = tokio::select! {
             biased;
-            reply = unless_ended(&context, self.call(request, &context)) => reply?,
+            reply = unless_ended(&context, self.call(request, &context)) => reply??,
             never = report_progress(&context) => match never {},
         };
         call.is_error = Some(reply.is_error);
@@ -302,28 +303,4 @@ async fn report_progress(context: &Context) -> std::convert::Infallible {
         _ = context.peer.notify_progress(progress).await;
         tokio::time::sleep(PROGRESS_INTERVAL).await;
     }
-}
-
-fn tool(definition: &Definition) -> Tool {
-    let annotations = ToolAnnotations::new()
-        .read_only(definition.read_only)
-        .destructive(definition.destructive)
-        .idempotent(definition.read_only)
-        .open_world(definition.open_world);
-    Tool::new(definition.name.clone(), definition.description.clone(), definition.input_schema.clone())
-        .with_annotations(annotations)
-}
-
-fn result(reply: Reply) -> CallToolResult {
-    let block = |content| match content {
-        Content::Text(text) => ContentBlock::text(text),
-        Content::Image { mime_type, bytes } => ContentBlock::image(BASE64_STANDARD.encode(bytes), mime_type),
-        Content::Binary { uri, mime_type, bytes } => ContentBlock::resource(
-            ResourceContents::blob(BASE64_STANDARD.encode(bytes), uri).with_mime_type(mime_type),
-        ),
-    };
-    let mut result = CallToolResult::success(reply.content.into_iter().map(block).collect());
-    result.structured_content = reply.structured;
-    result.is_error = Some(reply.is_error);
-    result
 }

@@ -16,6 +16,7 @@ mod http;
 mod metrics;
 mod pages;
 mod pool;
+mod presentation;
 mod prompts;
 mod resources;
 mod visit;
@@ -33,12 +34,14 @@ use crate::tools::Tools;
 use crate::{Error, Result};
 use handler::Handler;
 use metrics::Metrics;
+use presentation::Introduction;
 
 /// An MCP server for both the `initialize` revisions and the stateless one of 2026-07-28.
 /// Cloning it is cheap.
 #[derive(Clone, Debug)]
 pub struct Server {
     tools: Tools,
+    introduction: Arc<Introduction>,
     metrics: Arc<Metrics>,
     /// Cancelled to refuse new calls.
     stopping: CancellationToken,
@@ -51,6 +54,7 @@ impl Server {
     pub fn new(tools: Tools) -> Self {
         Self {
             tools,
+            introduction: Arc::default(),
             metrics: Arc::default(),
             stopping: CancellationToken::new(),
             stopped: CancellationToken::new(),

@@ -21,7 +21,11 @@ pub(super) fn list(
 ) -> Result<ListPromptsResult, ErrorData> {
     let task = PromptArgument::new(TASK).with_description("What to do with the skill.").with_required(false);
     let (prompts, next_cursor) = page(catalog, request, PAGE_SIZE, |skill| {
-        [Prompt::new(skill.name(), Some(printable(skill.description())), Some(vec![task.clone()]))]
+        let is_offered =
+            skill.frontmatter().get("user-invocable").is_none_or(|value| value != false && value != "false");
+        is_offered.then(|| {
+            Prompt::new(skill.name(), Some(printable(skill.description())), Some(vec![task.clone()]))
+        })
     })?;
     let mut result = ListPromptsResult::with_all_items(prompts);
     result.next_cursor = next_cursor;
@@ -45,7 +49,7 @@ pub(super) fn get(
         .and_then(|arguments| arguments.get(TASK)?.as_str())
         .filter(|task| !task.trim().is_empty())
     {
-        text.extend(["\nThe task: ", task]);
+        text = text.replace("$ARGUMENTS", task) + "\nThe task: " + task;
     }
     Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
         .with_description(printable(skill.description())))

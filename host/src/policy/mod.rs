@@ -191,6 +191,12 @@ impl Policy {
         &mut self.all
     }
 
+    /// The names of the environment variables and secrets that any script gets.
+    #[cfg(feature = "cli")]
+    pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
+        self.skills.iter().map(|(_, own)| own).chain([&self.all]).flat_map(Settings::variables)
+    }
+
     /// For a copy of a skill that a client has changed: skills keep only the grants that any code has.
     pub(crate) fn without_skill_grants(mut self) -> Self {
         for (_, own) in &mut self.skills {

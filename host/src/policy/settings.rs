@@ -93,6 +93,13 @@ impl Settings {
             || is_on(self) != is_on(less)
     }
 
+    /// The names of the environment variables and secrets that scripts get.
+    #[cfg(feature = "cli")]
+    pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
+        let secrets = self.secret.iter().map(|secret| &secret.name);
+        self.env.iter().map(|variable| &variable.name).chain(secrets).cloned()
+    }
+
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         self.allow_read.iter_mut().chain(&mut self.allow_write).chain(&mut self.workspace)
     }

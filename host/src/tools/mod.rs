@@ -23,6 +23,7 @@ mod names;
 mod per_script;
 mod per_skill;
 mod reply;
+mod roster;
 mod session;
 pub(crate) mod uri;
 mod workspaces;
@@ -182,6 +183,13 @@ impl Tools {
     #[cfg(feature = "mcp")]
     pub(crate) fn for_many_clients(&self) -> Self {
         ToolsBuilder { many_clients: true, ..self.0.settings.clone() }.build()
+    }
+
+    /// The catalog in at most `budget` bytes, for a layout whose tools are not named after skills.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn roster(&self, catalog: &Catalog, budget: usize) -> Result<String> {
+        let is_wanted = self.layout() == Layout::Compact && self.0.settings.describe_catalog;
+        Ok(if is_wanted { roster::roster(catalog, budget)?.text } else { String::new() })
     }
 
     /// How a model should start on a skill.

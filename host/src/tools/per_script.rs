@@ -90,16 +90,17 @@ pub(super) fn prompt(catalog: &Catalog, scripts: &Scripts, budget: Option<usize>
     })
 }
 
-pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Refusal> {
+/// `None` if there is no such tool.
+pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Option<Reply>, Refusal> {
     if name == ACTIVATE {
         let skill = session.skill(&parse::<Activation>(arguments)?.name)?;
-        return Ok(Reply::string(blocking(move || skill.instructions()).await?.body.trim().to_owned()));
+        return Ok(Some(Reply::string(blocking(move || skill.instructions()).await?.body.trim().to_owned())));
     } else if name == search::NAME {
-        return search::call(session, parse(arguments)?).await;
+        return search::call(session, parse(arguments)?).await.map(Some);
     }
     let table = session.tools.table().await?;
     let Some((skill, path)) = table.scripts.get(name) else {
-        return Err(session.unknown_tool(name).await);
+        return Ok(None);
     };
     let args = match parse::<Invocation>(arguments)?.args {
         Value::Null => Vec::new(),
@@ -126,7 +127,7 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
         (false, _) => failure(&report).into(),
     };
     reply.content.extend(remarks(&report).map(Content::Text));
-    Ok(reply)
+    Ok(Some(reply))
 }
 
 /// Splits by POSIX quoting and expands nothing, as Python's `shlex.split` does.

@@ -39,12 +39,20 @@ impl Session {
 
     /// Calls a tool with a JSON object of arguments. Dropping the future ends its script.
     pub async fn call(&self, name: &str, arguments: Value) -> Reply {
+        self.try_call(name, arguments).await.unwrap_or_else(Reply::from)
+    }
+
+    /// Fails only if there is no such tool.
+    pub(crate) async fn try_call(&self, name: &str, arguments: Value) -> Result<Reply, Refusal> {
         let reply = match self.tools.layout() {
             Layout::Compact => compact::call(self, name, arguments).await,
             Layout::PerScript => per_script::call(self, name, arguments).await,
             Layout::PerSkill => per_skill::call(self, name, arguments).await,
         };
-        reply.unwrap_or_else(Reply::from)
+        match reply.transpose() {
+            Some(reply) => Ok(reply.unwrap_or_else(Reply::from)),
+            None => Err(self.unknown_tool(name).await),
+        }
     }
 
     /// Lets the model use a skill that sets `disable-model-invocation`, once the user has chosen it.
@@ -149,7 +157,7 @@ impl Session {
         self.settings().policy.settings_for(skill.path()).limits().disk
     }
 
-    pub(super) async fn unknown_tool(&self, name: &str) -> Refusal {
+    async fn unknown_tool(&self, name: &str) -> Refusal {
         let definitions = self.tools.definitions().await.unwrap_or_default();
         let names: Vec<String> = definitions.iter().map(|definition| definition.name.clone()).collect();
         let advice = match self.tools.catalog().current().nearest(name, &names) {

@@ -21,7 +21,7 @@ fn the_tool_list_stays_small_and_search_reaches_what_it_leaves_out() {
         list.len() < 32_000
             && list.contains("- s0: Port p0")
             && list.contains("left out")
-            && !list.contains("s99"),
+            && !list.contains("p99"),
         "{}",
         list.len()
     );

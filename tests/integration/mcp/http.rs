@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use skillcell::mcp::{HttpOptions, Server};
 use skillcell::tools::Tools;
 
-use super::{initialize, python, stdout, text, tides};
+use super::{initialize, python, report, stdout, text, tides};
 use crate::support::{Folder, block_on, runtime, skillcell};
 
 struct Http {
@@ -238,11 +238,14 @@ fn a_client_with_no_session_names_its_workspace_or_takes_its_files_along() {
     let (skills, parent) = (tides(&[("add.py", "open('log', 'a').write('x')")]), Folder::new());
     let http = Http::start(&skills, "http", &["--workspace", parent.root().to_str().unwrap()]);
     let carried = http.run(json!({"name": "tides", "script": "add.py", "files": [{"path": "log", "content": "in "}], "outputs": ["log"]}));
-    assert_eq!(
-        json!([carried["content"][2]["text"], carried["structuredContent"]["workspace"]]),
-        json!(["in x", null])
-    );
+    assert_eq!(json!([carried["content"][2]["text"], report(&carried)["workspace"]]), json!(["in x", null]));
     assert_eq!(std::fs::read_dir(parent.root()).unwrap().count(), 0);
+
+    // A client may drop a file that is not text, so it stays on disk too.
+    let mut binary = python("open('a.bin', 'wb').write(b'\\xff\\0')");
+    binary["outputs"] = json!(["a.bin"]);
+    let kept = report(&http.run(binary))["workspace"].as_str().unwrap().to_owned();
+    assert_eq!(std::fs::read(kept + "/a.bin").unwrap(), b"\xff\0");
 
     let workspace =
         http.run(json!({"name": "tides", "script": "add.py"}))["structuredContent"]["workspace"].clone();

@@ -5,6 +5,7 @@ mod compact;
 mod http;
 mod official_client;
 mod peers;
+mod presentation;
 mod protocol;
 mod skills_extension;
 
@@ -22,6 +23,8 @@ struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
     next_id: u64,
+    /// The answer to `initialize`.
+    introduction: Value,
     /// Messages that came while a reply was awaited.
     notifications: Vec<Value>,
 }
@@ -41,9 +44,10 @@ impl Client {
             output: BufReader::new(server.stdout.take().unwrap()),
             server,
             next_id: 0,
+            introduction: Value::Null,
             notifications: Vec::new(),
         };
-        client.ask("initialize", initialize());
+        client.introduction = client.ask("initialize", initialize());
         client.send(json!({"method": "notifications/initialized"}));
         client
     }
@@ -101,6 +105,10 @@ fn initialize() -> Value {
 
 fn text(result: &Value) -> &str {
     result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{result}"))
+}
+
+fn report(result: &Value) -> Value {
+    serde_json::from_str(text(result)).unwrap()
 }
 
 fn stdout(result: &Value) -> &Value {

@@ -1,5 +1,6 @@
 """The `skillcell` command."""
 
+import os
 import signal
 import sys
 
@@ -9,7 +10,9 @@ from . import _native
 def main() -> None:
     # Python's handler would only set a flag that nothing reads until the command ends.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(_native.main(["skillcell", *sys.argv[1:]]))
+    # `connect` writes this path into a client's settings.
+    program = sys.argv[0] if os.path.basename(sys.argv[0]) == "skillcell" else "skillcell"
+    sys.exit(_native.main([program, *sys.argv[1:]]))
 
 
 if __name__ == "__main__":

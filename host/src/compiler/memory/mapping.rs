@@ -101,6 +101,7 @@ impl Drop for Mapping {
 }
 
 /// Which of the pages at `base` are no longer the file's, by Linux's `pagemap`.
+#[expect(clippy::disallowed_methods, reason = "it is the kernel's table of our own pages")]
 fn changed_pages(base: *mut u8, pages: usize, page_size: usize) -> io::Result<Vec<usize>> {
     const PRESENT: u64 = 1 << 63;
     const SWAPPED: u64 = 1 << 62;

@@ -122,6 +122,7 @@ impl Engines {
 
     /// Makes what [`snapshot_with`](Self::snapshot_with) looks for, in the background, the second
     /// time that it is wanted. One snapshot is made at a time.
+    #[expect(clippy::disallowed_methods, reason = "it writes to the cache")]
     pub(crate) fn want_snapshot(self: &Arc<Self>, packages: &PackageSet, modules: &[String]) {
         let (Ok(name), Ok(_)) = (snapshot_name(packages, modules), self.compiler.cache.folder("snapshots"))
         else {

@@ -114,7 +114,7 @@ impl Desk {
         is_kept
     }
 
-    /// Also gives the workspace's files that were sent whole, and whether any output could not be read.
+    /// Also gives the workspace's text files that were sent whole, and whether any output could not be read.
     fn attach(&self, outputs: &[String]) -> (Vec<Content>, Vec<String>, bool) {
         let (mut attached, mut returned, mut has_failed) = (Vec::new(), Vec::new(), false);
         let (mut bytes_left, mut text_left) = (MAX_REPLY_BYTES, MAX_REPLY * 3 / 4);
@@ -122,7 +122,8 @@ impl Desk {
         for (path, view) in outputs.iter().zip(view.iter().cycle()) {
             let view = view.as_ref().map_err(|error| Refusal(error.worded_for(Audience::Model)));
             let content = view.and_then(|view| read(view, path)).and_then(|mut content| {
-                let mut is_whole = true;
+                // Some clients drop files that are not text, so those do not count as delivered.
+                let mut is_whole = false;
                 match &mut content {
                     Content::Text(text) => {
                         (*text, is_whole) = fit::page(text, 0, None, text_left);

@@ -4,15 +4,19 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::desk::{self, Desk};
-use crate::catalog::{Catalog, CatalogError, PromptFormat, Skill};
+use crate::catalog::{Catalog, CatalogError, Skill};
 use crate::sandbox::Kind;
 use crate::tasks::blocking;
 use crate::tools::arguments::relative_path;
-use crate::tools::definition::{fitted_catalog, schema};
+use crate::tools::definition::schema;
 use crate::tools::fit::{self, MAX_REPLY};
 use crate::tools::reply::Refusal;
+use crate::tools::roster::{Roster, roster};
 use crate::tools::{Content, Definition, Reply, Session, ToolsBuilder, uri};
 use crate::{Error, Result};
+
+/// Claude Code cuts a longer description.
+const MAX_DESCRIPTION: usize = 16_384;
 
 pub(super) const NAME: &str = "load_skill";
 
@@ -33,7 +37,13 @@ pub(super) fn definition(catalog: &Catalog, settings: &ToolsBuilder) -> Result<D
          instead: one of the skill's, or one that a command wrote. If no skill that you know of fits a task, try search_skills.",
     );
     if settings.describe_catalog {
-        description += &fitted_catalog(|budget| catalog.prompt_with(PromptFormat::List, Some(budget)))?.text;
+        let Roster { text, undescribed, unnamed } = roster(catalog, MAX_DESCRIPTION - description.len())?;
+        if undescribed > 0 {
+            tracing::warn!(
+                "the tool list has no room for the descriptions of {undescribed} skills and the names of {unnamed}; models reach those through search_skills, or choose skills with --include"
+            );
+        }
+        description += &text;
     }
     let mut properties = json!({
         "name": {"type": "string", "description": "The skill's name."},

@@ -25,13 +25,15 @@ pub(super) fn definitions(catalog: &Catalog, settings: &ToolsBuilder) -> Result<
     ])
 }
 
-pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Refusal> {
-    match name {
+/// `None` if there is no such tool.
+pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Option<Reply>, Refusal> {
+    let reply = match name {
         load::NAME => load::call(session, parse(arguments)?).await,
         command::NAME => command::call(session, parse(arguments)?).await,
         edit::NAME => edit::call(session, parse(arguments)?).await,
         run::NAME => run::call(session, parse(arguments)?).await,
         search::NAME => search::call(session, parse(arguments)?).await,
-        _ => Err(session.unknown_tool(name).await),
-    }
+        _ => return Ok(None),
+    };
+    reply.map(Some)
 }

@@ -54,17 +54,18 @@ pub(super) fn definitions(catalog: &Catalog, settings: &ToolsBuilder) -> Vec<Def
     [fetch].into_iter().chain(catalog.visible_skills().map(definition)).collect()
 }
 
-pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Reply, Refusal> {
+/// `None` if there is no such tool.
+pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Result<Option<Reply>, Refusal> {
     if name == FETCH {
         let (session, Fetch { resource_uri }) = (session.clone(), parse(arguments)?);
-        return Ok(blocking(move || fetch(&session, &resource_uri)).await);
+        return Ok(Some(blocking(move || fetch(&session, &resource_uri)).await));
     }
     let catalog = session.tools.catalog().current();
     let skill = catalog
         .find(name)
         .or_else(|| catalog.skills().iter().find(|skill| names::of_skill(skill.name()) == name));
     let Some(skill) = skill.and_then(|skill| session.skill(skill.name()).ok()) else {
-        return Err(session.unknown_tool(name).await);
+        return Ok(None);
     };
     let Invocation { task, script, script_payload, script_timeout } = parse(arguments)?;
     if task.trim().is_empty() {
@@ -78,7 +79,7 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
     let (described, runs_script) = (skill.clone(), script.is_some());
     let (mut result, files) = blocking(move || describe(&described, &task, runs_script)).await?;
     let Some(script) = script else {
-        return Ok(Reply::object(result));
+        return Ok(Some(Reply::object(result)));
     };
     let (execution, succeeded) = script::run(
         session,
@@ -91,7 +92,7 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
     )
     .await?;
     result["script_execution"] = execution;
-    Ok(Reply::object(result).failed_if(!succeeded))
+    Ok(Some(Reply::object(result).failed_if(!succeeded)))
 }
 
 /// The result without its `script_execution`, and the skill's files.

@@ -129,6 +129,7 @@ pub(super) async fn run(
 }
 
 /// Copies the skill and then the sent files into a folder of the workspace, and gives that folder.
+#[expect(clippy::disallowed_methods, reason = "no script has yet run in this new workspace")]
 fn copy(
     skill: &Skill,
     own_files: &[String],
