@@ -89,7 +89,6 @@ fn bad_arguments_are_tool_errors_that_name_the_cause() {
     let mut client = Client::start(&skills, &[]);
     let sending = |path: &str| json!({"name": "tides", "script": "scripts/plot.py", "files": [{"path": path, "content": ""}]});
     for (tool, arguments, cause) in [
-        ("load_skil", json!({}), "did you mean `load_skill`?"),
         ("load_skill", json!({}), "missing field `name`"),
         ("load_skill", json!({"name": 1}), "name: invalid type"),
         ("load_skill", json!({"name": "tide"}), "did you mean `tides`?"),

@@ -66,6 +66,8 @@ fn an_unknown_tool_is_a_protocol_error() {
             "{error}"
         );
     }
+    let error = Client::start(&tides(&[]), &[]).call("load_skil", json!({}));
+    assert!(error["message"].as_str().unwrap().contains("did you mean `load_skill`"), "{error}");
 }
 
 #[test]

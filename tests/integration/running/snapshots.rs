@@ -31,7 +31,7 @@ fn importing_ahead_changes_nothing_that_a_script_can_see() {
     }
     assert_prints(run(&[], loaded), "True\n");
     let seeker = "import sys; ahead = 'seeker' in sys.modules; import seeker; print(ahead, seeker.HAS_GIT)";
-    assert_prints((0..RUNS).map(|_| run(&[], seeker)).next_back().unwrap(), "True False\n");
+    assert_prints((0..RUNS).map(|_| run(&[], seeker)).reduce(|_, latest| latest).unwrap(), "True False\n");
     assert_prints(run(&["--allow-run", "git"], seeker), "False True\n");
     assert_prints(run(&["--env", "TIDE_MODE=flood"], plain), "flood [1]\n");
     assert_prints(
@@ -63,8 +63,9 @@ fn a_module_that_looks_at_the_run_as_it_loads_is_never_imported_ahead() {
         index.wheel("looks", "", &Vec::from_iter(modules.iter().map(|(name, text)| (&**name, &**text))));
     for (number, look) in looks.into_iter().enumerate() {
         let source = format!("import sys; print('look{number}' in sys.modules); import look{number}");
-        let last =
-            (0..RUNS).map(|_| streams(&index.run(&["--with", &pin], &[("main.py", &source)])).1).next_back();
+        let last = (0..RUNS)
+            .map(|_| streams(&index.run(&["--with", &pin], &[("main.py", &source)])).1)
+            .reduce(|_, latest| latest);
         assert_eq!(last.unwrap(), if number == 0 { "True\n" } else { "False\n" }, "{look}");
     }
 }
@@ -94,6 +95,6 @@ fn modules_load_in_the_order_that_the_script_gives() {
             "import sys; ahead = 'a' in sys.modules\n{imports}\nimport log; print(ahead, *log.NAMES)"
         );
         let run = || index.run(&["--with", &pin], &[("main.py", &source), ("helper.py", helper)]);
-        assert_prints((0..RUNS).map(|_| run()).next_back().unwrap(), &format!("{expected}\n"));
+        assert_prints((0..RUNS).map(|_| run()).reduce(|_, latest| latest).unwrap(), &format!("{expected}\n"));
     }
 }

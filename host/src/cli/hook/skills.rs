@@ -87,7 +87,9 @@ impl Finder<'_> {
         }
         // As in `cat x.py | python`, the code may come from any file that the line names.
         if has_unseen_code {
-            self.found.is_uncertain = true;
+            self.found.is_uncertain |= line.has_syntax_error
+                || depth == MAX_NESTING
+                || line.texts.iter().any(|(text, _)| text.contains(UNKNOWN));
             line.texts.iter().for_each(|(text, cwd)| self.add_named_in(text, cwd));
         }
         self.found.inherited.extend(line.inherited);

@@ -230,7 +230,8 @@ impl Commit<'_> {
                 this.stage(file, beside).map(|ready| staged.push((file, ready)))
             });
         }
-        if !self.is_whole() && !(replacing.is_empty() && self.removals.is_empty()) {
+        let touches_old_files = !replacing.is_empty() || !self.removals.is_empty();
+        if touches_old_files && !self.is_whole() {
             let complaint = "not every change could be kept, so no existing file was replaced or removed";
             return self.dropped.complaints.push(complaint.into());
         }
