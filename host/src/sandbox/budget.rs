@@ -128,6 +128,7 @@ impl Budget {
         self.peak_memory.load(Relaxed)
     }
 
+    #[cfg(target_os = "linux")]
     pub(super) fn disk_left(&self) -> u64 {
         self.limits.disk - self.disk.load(Relaxed)
     }

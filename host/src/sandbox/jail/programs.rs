@@ -5,7 +5,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::text::digest;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
@@ -33,7 +33,7 @@ impl HostProgram {
     /// for a prefix such as `~/.local` they hold the user's data.
     #[cfg(target_os = "linux")]
     pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let prefix = self.path.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+        let prefix = self.path.parent().filter(|folder| folder.ends_with("bin")).and_then(|bin| bin.parent());
         let libraries =
             prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)));
         libraries.chain([self.path.clone()])
