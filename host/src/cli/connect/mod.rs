@@ -120,7 +120,7 @@ fn launch(args: &Args, installation: &Installation) -> Result<Launch> {
     Ok(Launch {
         program: installation.program()?,
         roots: args.roots.iter().map(text).collect(),
-        workspace: args.workspace.as_ref().map(text),
+        workspace: args.workspace.clone().or(policy.settings_for("".as_ref()).workspace).as_ref().map(text),
         options: args.policy.iter().flat_map(|file| ["--policy".into(), text(file)]).collect(),
         variables,
     })
