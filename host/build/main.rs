@@ -45,7 +45,7 @@ fn main() -> Result<()> {
     let library = input("python-library.tar", cpython::library)?;
     embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
     // The packaged crate has no room for it, so every build fetches it.
-    let pip = pip::wheel()?;
+    let pip = pip::wheel(&out)?;
     embed_when_changed(&pip, &out, "pip", |bytes| Ok(vec![("whl", bytes)]))?;
     println!("cargo::rustc-env=SKILLCELL_PUBLIC_NPM_REGISTRY={}", npm::public_registry()?);
     Ok(())

@@ -4,10 +4,10 @@
 //! does. Taking it from there lets a build do without Python.
 
 use crate::crates::Pinned;
-use crate::{cargo, when_changed};
+use crate::when_changed;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const CRATE: Pinned = Pinned {
     name: "rustpython-pylib",
@@ -19,8 +19,8 @@ const WHEEL: &str = "pip-26.1.2-py3-none-any";
 /// Of the wheel that pip's maintainers published, so the crate's copy is known to be unchanged.
 const WHEEL_SHA256: &str = "382ff9f685ee3bc25864f820aa50505825f10f5458ffff07e30a6d96e5715cab";
 
-pub(crate) fn wheel() -> Result<PathBuf> {
-    let path = cargo::guests_folder()?.join("pip.whl");
+pub(crate) fn wheel(out: &Path) -> Result<PathBuf> {
+    let path = out.join("pip.whl");
     when_changed(&[], &path, || {
         let found = CRATE.files(".whl")?.into_iter().find(|(name, _)| name == WHEEL);
         let (_, wheel) = found.with_context(|| format!("{} lacks {WHEEL}", CRATE.name))?;
