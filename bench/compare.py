@@ -8,6 +8,7 @@ into FOLDER. Native Python is the interpreter that runs this. skillcell has its 
 """
 
 import argparse
+import json
 import os
 import shutil
 import statistics
@@ -142,6 +143,33 @@ class Bench:
         yield "Empty script in the jail over MCP, ms", served, "bare bash", bare
         yield "Empty script in the jail, whole `skillcell run`, ms", process, "bare bash", bare
 
+    def installing(self) -> Iterator[Row]:
+        env = {**os.environ, "SKILLCELL_CACHE_DIR": str(self.folder / "cache-installing"), "PIP_NO_CACHE_DIR": "1"}
+        run([self.skillcell, "setup"], "", env=env)
+        venv = self.folder / "venv"
+
+        def natively() -> None:
+            run([sys.executable, "-m", "venv", venv], "")
+            run([venv / "bin/pip", "install", "openpyxl"], "", env=env)
+            self.natively(venv / "bin/python", "cells.py", [], "2 cells")()
+
+        mine = milliseconds(partial(self.as_process("cells.py", [], "2 cells"), env=env))  # type: ignore[call-arg]
+        yield "First run that needs openpyxl, s", mine / 1000, "venv, pip and python", milliseconds(natively) / 1000
+
+    def hook(self) -> Iterator[Row]:
+        def answering(command: str, expected: str) -> Callable[[], None]:
+            event = json.dumps({"cwd": str(self.folder), "tool_input": {"command": command}})
+            return partial(run, [self.skillcell, "hook", "claude"], expected, stdin=event.encode())
+
+        script = "cat > notes.py <<'END'\n" + "print('a/b')\n" * 8000 + "END\npython notes.py"
+        lines = {
+            "an ordinary line": answering("git status && cargo test 2>&1 | tail", ""),
+            "a skill's script": answering(f"python {self.skill}/scripts/words.py", "exec --skill"),
+            "a here-document of 100 KB": answering(script, ""),
+        }
+        for line, figure in zip(lines, medians(*lines.values()), strict=True):
+            yield f"The hook, for {line}, ms", figure, "", 0
+
     def first_use(self) -> Iterator[Row]:
         for script in ("words.py", "words.sh", "words.js"):
             env = {**os.environ, "SKILLCELL_CACHE_DIR": str(self.folder / f"cache-{script}")}
@@ -159,7 +187,7 @@ def install(peers: Path) -> None:
 
 
 def main() -> None:
-    rows = ["script_call", "catalog", "scripts", "computing", "jail", "first_use"]
+    rows = ["script_call", "catalog", "scripts", "computing", "jail", "installing", "hook", "first_use"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(rows)}; default: all")
     parser.add_argument("--skillcell", type=Path, default="target/release/skillcell")

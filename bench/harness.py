@@ -56,8 +56,8 @@ class Client:
         self.process.communicate()
 
 
-def run(command: Command, expected: str, **options: Any) -> None:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False, **options)
+def run(command: Command, expected: str, stdin: bytes = b"", **options: Any) -> None:
+    done = subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
     if done.returncode or expected.encode() not in done.stdout:
         raise SystemExit(f"{command} did not print {expected!r}: {done.stdout[-300:]!r} {done.stderr[-600:]!r}")
 

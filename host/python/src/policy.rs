@@ -21,6 +21,8 @@ struct Grants {
     env: BTreeMap<String, String>,
     secrets: Vec<String>,
     packages: Vec<String>,
+    index: Option<String>,
+    npm_registry: Option<String>,
     offline: Option<bool>,
     native: Option<bool>,
     allow_wasm: Option<bool>,
@@ -69,6 +71,8 @@ impl Policy {
             Host::secret,
         );
         apply(&mut policy, grants.packages, Host::with_package);
+        apply(&mut policy, grants.index, Host::index);
+        apply(&mut policy, grants.npm_registry, Host::npm_registry);
         apply(&mut policy, grants.offline, Host::offline);
         apply(&mut policy, grants.native, Host::native);
         apply(&mut policy, grants.allow_wasm, Host::allow_wasm);

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from conftest import REPOSITORY
-from skillcell import NotFoundError, Policy, PolicyError, SkillLoadError, Skills
+from skillcell import NotFoundError, Policy, PolicyError, SkillcellError, SkillLoadError, Skills
 
 TICKER = {"tick.sh": "while :; do echo tick >>ticks; sleep 0.02; done"}
 
@@ -62,6 +62,18 @@ def test_a_command_line_runs_with_or_without_a_skill(write_skill):
     skills = Skills(write_skill("shout", {"a.py": "print(input().upper())"}))
     assert skills.run_command("python scripts/a.py | rev", "shout", stdin="ab").stdout == "BA\n"
     assert asyncio.run(skills.arun_command("echo $WHO; exit 3", env={"WHO": "me"})).exit_code == 3
+
+
+def test_packages_come_from_the_named_index_and_registry(write_skill, provider):
+    scripts = {"a.py": "import tide_absent", "a.js": "require('tide-absent')"}
+    url = f"http://127.0.0.1:{provider.server_port}"
+    skills = Skills(write_skill("needy", scripts))
+    for script, policy in [
+        ("a.py", Policy(packages=["tide-absent"], index=url)),
+        ("a.js", Policy(packages=["npm:tide-absent"], npm_registry=url)),
+    ]:
+        with pytest.raises(SkillcellError, match="501"):
+            skills.run("needy", f"scripts/{script}", policy=policy)
 
 
 def test_limits_apply(write_skill):

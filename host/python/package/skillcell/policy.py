@@ -30,6 +30,8 @@ class Policy:
         env: Mapping[str, str] | None = None,
         secrets: Sequence[str] = (),
         packages: Sequence[str] = (),
+        index: str | None = None,
+        npm_registry: str | None = None,
         offline: bool | None = None,
         native: bool | None = None,
         allow_wasm: bool | None = None,
