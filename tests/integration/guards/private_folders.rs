@@ -183,3 +183,18 @@ fn what_a_killed_process_left_in_tmp_goes_and_a_living_ones_stays() {
     living.kill().and_then(|()| living.wait()).unwrap();
     assert!(after.contains("living") && !after.contains("killed"), "{after}");
 }
+
+#[test]
+fn scratch_files_are_never_put_in_a_folder_that_others_can_enter() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    for (mode, expected) in [(0o700, "private\n"), (0o777, "")] {
+        let temporary = Folder::new();
+        let scratch =
+            temporary.path(&format!("skillcell-scratch-{}", temporary.root().metadata().unwrap().uid()));
+        fs::create_dir(&scratch).unwrap();
+        fs::set_permissions(&scratch, fs::Permissions::from_mode(mode)).unwrap();
+        let line = "echo private > /tmp/a && cat /tmp/a";
+        let output = skillcell().env("TMPDIR", temporary.root()).args(["exec", line]).output().unwrap();
+        assert_eq!(output.stdout, expected.as_bytes(), "{output:?}");
+    }
+}

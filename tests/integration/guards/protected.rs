@@ -216,3 +216,16 @@ fn settings_in_the_home_and_skillcell_itself_stay_read_only() {
         assert!(exec(line).contains("denied: write"), "{line}");
     }
 }
+
+#[test]
+fn a_link_cannot_take_the_place_of_a_protected_folders_parent() {
+    for tier in Tier::all() {
+        let folder = Folder::new();
+        folder.write(".git/config", "[core]\n\thooksPath = tools/hooks\n");
+        folder.write("staged/hooks/pre-commit", "");
+        symlink("staged", folder.path("door")).unwrap();
+        let policy = Policy::default().workspace(folder.root());
+        tier.fails(&policy, &["rename", "door", "tools"]);
+        assert!(!folder.path("tools/hooks").exists(), "{tier:?}");
+    }
+}

@@ -18,7 +18,7 @@ use value::Value;
 use crate::call::Call;
 use crate::shell::{Outcome, Stop};
 use crate::system::stream::Stream;
-use crate::text::{decode, is_name};
+use crate::text::is_name;
 
 /// The slots of `parser::SPECIALS`.
 #[derive(Clone, Copy)]
