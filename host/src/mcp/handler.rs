@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use futures::TryFutureExt;
+use futures::FutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
     ContentBlock, GetPromptRequestParams, GetPromptResponse, GetSkillRequestParams, GetSkillResult,
@@ -71,9 +71,15 @@ impl Handler {
     async fn call(&self, request: CallToolRequestParams, context: &Context) -> Answer<Reply> {
         let has_session = !self.may_be_one_request || self.is_initialized.load(Relaxed);
         let session = if has_session { self.session.clone() } else { self.session.for_one_request() };
-        let call = session
-            .try_call(&request.name, request.arguments.map_or(Value::Null, Value::Object))
-            .map_err(|unknown| ErrorData::invalid_params(unknown.0, None));
+        let call = session.try_call(&request.name, request.arguments.map_or(Value::Null, Value::Object)).map(
+            |reply| {
+                reply.or_else(|unknown| match self.server.tools.layout() {
+                    Layout::Compact => Err(ErrorData::invalid_params(unknown.0, None)),
+                    // As the servers that these stand in for answer.
+                    Layout::PerScript | Layout::PerSkill => Ok(unknown.into()),
+                })
+            },
+        );
         let Some(visit) = Visit::of(&context.extensions) else { return call.await };
         let seat = self.seat.get();
         let _working =

@@ -58,16 +58,19 @@ fn a_result_with_attachments_has_no_structured_form_to_hide_them() {
 }
 
 #[test]
-fn an_unknown_tool_is_a_protocol_error() {
-    for layout in ["compact", "per-script", "per-skill"] {
-        let error = Client::start(&tides(&[]), &["--tools", layout]).call("nothing", json!({}));
+fn an_unknown_tool_is_a_protocol_error_except_in_the_peers_layouts() {
+    let error = Client::start(&tides(&[]), &[]).call("load_skil", json!({}));
+    assert!(
+        error["code"] == -32602 && error["message"].as_str().unwrap().contains("did you mean `load_skill`"),
+        "{error}"
+    );
+    for layout in ["per-script", "per-skill"] {
         assert!(
-            error["code"] == -32602 && error["message"].as_str().unwrap().contains("`nothing`"),
-            "{error}"
+            Client::start(&tides(&[]), &["--tools", layout])
+                .refusal("nothing", json!({}))
+                .contains("`nothing`")
         );
     }
-    let error = Client::start(&tides(&[]), &[]).call("load_skil", json!({}));
-    assert!(error["message"].as_str().unwrap().contains("did you mean `load_skill`"), "{error}");
 }
 
 #[test]
