@@ -134,6 +134,8 @@ fn config() -> wasmtime::Config {
         .memory_init_cow(false)
         .memory_may_move(false)
         .wasm_memory64(false)
+        // Compiled Python packages throw exceptions, which live on the collector's heap. Nothing else may.
+        .wasm_gc(false)
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false)
         .native_unwind_info(false);
