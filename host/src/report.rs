@@ -29,6 +29,10 @@ pub struct Report {
     pub files: Vec<FileChange>,
     /// What the script tried and was refused, each once, at most 100.
     pub denied: Vec<Denial>,
+    /// The HTTP requests that were let through, counted by host and method.
+    pub requests: Vec<Requests>,
+    /// The names of the secrets that were put into them.
+    pub secrets: Vec<String>,
     /// What else explains a failure: the limit that was met, a crash, a package that is missing.
     pub notes: Vec<String>,
     /// Roughly the WebAssembly instructions executed; `None` for a native run, which has no fuel.
@@ -169,6 +173,18 @@ pub enum Change {
     Modified,
     /// It no longer exists.
     Deleted,
+}
+
+/// A run's requests to one host with one method.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Requests {
+    /// With its port, unless that is 80 or 443.
+    pub host: String,
+    /// `CONNECT` for a host program's encrypted connection, and `OTHER` for one that is not standard.
+    pub method: &'static str,
+    /// How many were sent, whether or not they were answered.
+    pub count: u64,
 }
 
 /// An access that the policy refused. `target` comes from the script, so it is untrusted text.

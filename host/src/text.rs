@@ -20,6 +20,16 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// Compact JSON as a line that is safe for a terminal. JSON escapes the C0 controls but not the C1
+/// ones, which terminals also obey.
+pub(crate) fn json_line(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars() {
+        if c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe + "\n"
+}
+
 /// Untrusted text on one line of at most about `width` bytes.
 pub(crate) fn summary(text: &str, width: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,5 +1,7 @@
 """Has urllib, requests, httpx, curl and fetch send a secret to a TLS server on loopback.
 
+Then the host's own curl and Python do the same from the jail.
+
 Usage: over_tls.py SKILLCELL
 """
 
@@ -59,5 +61,20 @@ with tempfile.TemporaryDirectory() as folder:
     for _ in range(3):
         trusted = run(SSL_CERT_FILE=certificate)
         assert (trusted.returncode, trusted.stdout) == (0, "refused\nrefused\n"), trusted.stderr
+
+    jailed = [sys.argv[1], "exec", "--native", "--allow-run", "curl", *command[2:6]]
+    post = f'-H "Authorization: Bearer $TOKEN" https://{host}/'
+    urlopen = (
+        "import os, urllib.request as u; login = {'Authorization': 'Bearer ' + os.environ['TOKEN']}; "
+        f"print(u.urlopen(u.Request('https://{host}/', b'x', login)).read().decode())"
+    )
+    for line in [
+        f"python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:])' curl -sS -d x {post}",
+        f"python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:], input=b\"x\")' curl -sS -XPOST -T- {post}",
+        f'python3 -c "{urlopen}"',
+    ]:
+        env = {**os.environ, "TOKEN": "the-real-token", "SSL_CERT_FILE": certificate}
+        ran = subprocess.run([*jailed, line], env=env, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        assert '"body": "x", "authorization": "Bearer skillcell-secret-' in ran.stdout, (line, ran.stdout, ran.stderr)
     assert set(seen) == {"Bearer the-real-token"}
     print(f"{len(seen)} requests over TLS carried the secret, and the script never saw it")

@@ -13,6 +13,7 @@ mod javascript;
 mod layers;
 mod manual;
 mod mcp;
+mod operating;
 mod running;
 mod shell;
 mod support;

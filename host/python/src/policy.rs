@@ -17,6 +17,8 @@ struct Grants {
     allow_read: Vec<PathBuf>,
     allow_write: Vec<PathBuf>,
     allow_net: Vec<String>,
+    proxy: Option<String>,
+    audit: Option<PathBuf>,
     allow_run: Vec<String>,
     env: BTreeMap<String, String>,
     secrets: Vec<String>,
@@ -63,6 +65,8 @@ impl Policy {
             grants.allow_net.iter().map(|host| host.parse()).collect::<skillcell::Result<Vec<_>>>()?,
             Host::allow_net,
         );
+        apply(&mut policy, grants.proxy.map(|url| url.parse()).transpose()?, Host::proxy);
+        apply(&mut policy, grants.audit, Host::audit);
         apply(&mut policy, grants.allow_run, Host::allow_run);
         apply(&mut policy, grants.env, |policy, (name, value)| policy.env(name, value));
         apply(

@@ -23,6 +23,9 @@ use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempDir};
 
 const HOUR: u64 = 60 * 60;
+const LOCK_RETRY: std::time::Duration = std::time::Duration::from_millis(20);
+
+type IsWanted<'a> = &'a dyn Fn() -> Result<()>;
 
 pub(crate) struct Cache {
     root: PathBuf,
@@ -77,12 +80,23 @@ impl Cache {
         load: impl Fn(Sealed) -> Option<T>,
         make: impl FnOnce(&mut File) -> Result<()>,
     ) -> Result<T> {
+        self.entry_while(name, None, load, make)
+    }
+
+    /// The same, but the wait for another maker ends as soon as `is_wanted` fails.
+    pub(crate) fn entry_while<T>(
+        &self,
+        name: &str,
+        is_wanted: Option<IsWanted>,
+        load: impl Fn(Sealed) -> Option<T>,
+        make: impl FnOnce(&mut File) -> Result<()>,
+    ) -> Result<T> {
         let load = || self.find(name).and_then(&load);
         if let Some(loaded) = load() {
             return Ok(loaded);
         }
         let path = self.root.join(name);
-        let _lock = lock(&path)?;
+        let _lock = lock(&path, is_wanted)?;
         if let Some(loaded) = load() {
             return Ok(loaded);
         }
@@ -121,10 +135,19 @@ impl Cache {
 
     /// Makes the folder `path` unless it exists. It appears whole or not at all.
     pub(crate) fn publish_dir(&self, path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        self.publish_dir_while(path, None, fill)
+    }
+
+    pub(crate) fn publish_dir_while(
+        &self,
+        path: &Path,
+        is_wanted: Option<IsWanted>,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
         if path.is_dir() {
             return Ok(());
         }
-        let _lock = lock(path)?;
+        let _lock = lock(path, is_wanted)?;
         if !path.is_dir() {
             let partial = self.temporary_folder()?;
             fill(partial.path())?;
@@ -222,14 +245,18 @@ fn claim(root: &Path) -> io::Result<PathBuf> {
 }
 
 /// The kernel releases the lock when its holder dies.
-fn lock(entry: &Path) -> Result<File> {
+fn lock(entry: &Path, is_wanted: Option<IsWanted>) -> Result<File> {
     let path = entry.with_added_extension("lock");
-    let locked = || {
-        create_private(entry.parent().unwrap_or(entry))?;
-        let file = File::create(&path)?;
-        file.lock().map(|()| file)
-    };
-    locked().doing("lock", &path)
+    let opened = create_private(entry.parent().unwrap_or(entry)).and_then(|()| File::create(&path));
+    let file = opened.doing("lock", &path)?;
+    let Some(is_wanted) = is_wanted else { return file.lock().doing("lock", &path).map(|()| file) };
+    loop {
+        match file.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => is_wanted()?,
+            locked => return locked.map_err(io::Error::from).doing("lock", &path).map(|()| file),
+        }
+        std::thread::sleep(LOCK_RETRY);
+    }
 }
 
 #[cfg(test)]

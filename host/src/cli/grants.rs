@@ -27,6 +27,13 @@ pub(super) struct GrantArgs {
     /// Let scripts make HTTP requests to a host [default ports: 80 and 443]
     #[arg(long, value_name = "HOST[:PORT]")]
     allow_net: Vec<HostGrant>,
+    /// Send scripts' requests and package downloads through this HTTP proxy
+    // Parsed later, because clap would repeat its password in a message.
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// Append a line of JSON to this file for each run
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
     /// Set an environment variable, or pass on ours
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<Variable>,
@@ -84,6 +91,8 @@ impl GrantArgs {
         settings.allow_read = self.allow_read;
         settings.allow_write = self.allow_write;
         settings.allow_net = self.allow_net;
+        settings.proxy = self.proxy.map(|url| url.parse()).transpose()?;
+        settings.audit = self.audit;
         settings.env = self.env;
         settings.secret = self.secret.iter().map(|text| text.parse()).collect::<Result<Vec<Secret>>>()?;
         settings.with = self.with;

@@ -149,12 +149,7 @@ fn print(data: impl AsRef<[u8]>) -> Result<u8> {
 fn print_json(value: &impl serde::Serialize) -> Result<u8> {
     let json = serde_json::to_string(value)
         .map_err(|cause| crate::Error::Io { action: "write JSON".into(), cause: cause.into() })?;
-    // JSON escapes the C0 controls but not the C1 ones, which terminals also obey.
-    let mut safe = String::with_capacity(json.len() + 1);
-    for c in json.chars() {
-        if c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
-    }
-    print(safe + "\n")
+    print(crate::text::json_line(&json))
 }
 
 /// Tells the user something. The text may quote a skill.

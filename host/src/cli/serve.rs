@@ -2,9 +2,8 @@
 
 #![expect(clippy::disallowed_methods, reason = "the operator names these paths")]
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::net::ToSocketAddrs;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -224,18 +223,7 @@ fn open_log(path: Option<PathBuf>) -> Result<File> {
             folder.join("serve.log")
         }
     };
-    let no_follow = rustix::fs::OFlags::NOFOLLOW.bits().cast_signed();
-    let file = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .custom_flags(no_follow)
-        .open(&path)
-        .doing("open the log", &path)?;
-    if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
-            .doing("restrict the log", &path)?;
-    }
+    let file = crate::run::open_private_log(&path).doing("open the log", &path)?;
     notice(&format!("logging to {}", path.display()));
     Ok(file)
 }

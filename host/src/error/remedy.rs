@@ -32,6 +32,10 @@ pub enum Remedy {
     AllowWasm,
     /// Let scripts see the value of this variable.
     Env(String),
+    /// Let scripts use a credential, written `NAME@HOST`, without seeing it.
+    Secret(String),
+    /// Send requests through the operator's proxy.
+    Proxy,
     /// Provide a package: this one, where its name is known.
     With(Option<String>),
     /// Let packages be fetched.
@@ -62,6 +66,8 @@ impl Remedy {
             Self::AllowRun(program) => ("allow-run", Some(program)),
             Self::AllowWasm => ("allow-wasm", None),
             Self::Env(name) => ("env", Some(name)),
+            Self::Secret(secret) => ("secret", Some(secret)),
+            Self::Proxy => ("proxy", None),
             Self::With(package) => ("with", package.as_ref()),
             Self::Online => ("offline", None),
             Self::Native => ("native", None),
@@ -78,7 +84,11 @@ impl Remedy {
         if audience != Audience::Python {
             return value.map_or(format!("--{option}"), |value| format!("--{option} {}", shell_word(value)));
         }
-        let keyword = if let Self::With(_) = self { "packages".into() } else { option.replace('-', "_") };
+        let keyword = match self {
+            Self::With(_) => "packages".into(),
+            Self::Secret(_) => "secrets".into(),
+            _ => option.replace('-', "_"),
+        };
         // A JSON string is also a Python one.
         let literal = value.map(|value| serde_json::Value::from(value.as_str()));
         match (self, literal) {
@@ -95,6 +105,7 @@ impl Remedy {
             Self::Env(_) => "hand the value over with",
             Self::With(Some(_)) => "provide it with",
             Self::With(None) => "name its distribution with",
+            Self::Proxy => "name one for every script with",
             Self::Online => "run once without",
             Self::Native => "use",
             Self::Timeout | Self::Fuel | Self::Memory | Self::MaxDisk | Self::MaxOutput => "raise it with",

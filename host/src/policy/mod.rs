@@ -4,7 +4,7 @@ mod file;
 mod settings;
 mod values;
 
-pub use values::{HostGrant, Secret, parse_size};
+pub use values::{HostGrant, Proxy, Secret, parse_size};
 
 pub(crate) use settings::{Limits, Settings};
 #[cfg(feature = "cli")]
@@ -84,6 +84,18 @@ impl Policy {
     /// Lets scripts make HTTP and HTTPS requests to a host.
     pub fn allow_net(mut self, host: HostGrant) -> Self {
         self.all.allow_net.push(host);
+        self
+    }
+
+    /// Sends scripts' requests, and package downloads, through a proxy. Hosts must still be allowed.
+    pub fn proxy(mut self, proxy: Proxy) -> Self {
+        self.all.proxy = Some(proxy);
+        self
+    }
+
+    /// Appends a line of JSON to this file for each run. No script starts if it cannot be opened.
+    pub fn audit(mut self, path: impl Into<PathBuf>) -> Self {
+        self.all.audit = Some(path.into());
         self
     }
 

@@ -1,6 +1,6 @@
 //! One layer of a policy. Its fields are the keys of a policy file.
 
-use super::values::{self, HostGrant, Secret, Variable};
+use super::values::{self, HostGrant, Proxy, Secret, Variable};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,6 +15,8 @@ pub(crate) struct Settings {
     pub allow_read: Vec<PathBuf>,
     pub allow_write: Vec<PathBuf>,
     pub allow_net: Vec<HostGrant>,
+    pub proxy: Option<Proxy>,
+    pub audit: Option<PathBuf>,
     pub env: Vec<Variable>,
     pub secret: Vec<Secret>,
     pub with: Vec<String>,
@@ -101,7 +103,11 @@ impl Settings {
     }
 
     pub(super) fn paths_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.allow_read.iter_mut().chain(&mut self.allow_write).chain(&mut self.workspace)
+        self.allow_read
+            .iter_mut()
+            .chain(&mut self.allow_write)
+            .chain(&mut self.workspace)
+            .chain(&mut self.audit)
     }
 
     /// Lists add up; for the rest, `other` wins where it is set.
@@ -121,6 +127,8 @@ impl Settings {
     pub(super) fn take_choices(&mut self, other: &Self) {
         self.env.retain(|mine| other.env.iter().all(|theirs| theirs.name != mine.name || theirs == mine));
         self.workspace = other.workspace.clone().or(self.workspace.take());
+        self.proxy = other.proxy.clone().or(self.proxy.take());
+        self.audit = other.audit.clone().or(self.audit.take());
         self.index = other.index.clone().or(self.index.take());
         self.npm_registry = other.npm_registry.clone().or(self.npm_registry.take());
         self.offline = other.offline.or(self.offline);

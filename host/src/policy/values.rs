@@ -31,12 +31,9 @@ impl HostGrant {
         host_matches && self.port.map_or(port == 80 || port == 443, |granted| granted == port)
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
-        match &self.host {
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-            Host::Domain(name) => name == "localhost",
-        }
+    #[cfg(target_os = "linux")]
+    pub(crate) fn host(&self) -> &Host {
+        &self.host
     }
 
     /// The narrowest grant that covers this host and port, as the user would type it.
@@ -131,6 +128,36 @@ impl FromStr for Secret {
     }
 }
 
+/// The operator's HTTP proxy, written `http://[USER:PASSWORD@]HOST[:PORT]`.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Proxy(pub(crate) Url);
+
+impl Proxy {
+    /// For a package registry, unless that is on this machine.
+    pub(crate) fn for_downloads(&self) -> reqwest::Result<reqwest::Proxy> {
+        let local = reqwest::NoProxy::from_string("localhost, 127.0.0.0/8, ::1");
+        Ok(reqwest::Proxy::all(self.0.clone())?.no_proxy(local))
+    }
+}
+
+impl fmt::Debug for Proxy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Proxy").field(&self.0.origin().ascii_serialization()).finish()
+    }
+}
+
+impl FromStr for Proxy {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let is_plain = |url: &Url| url.scheme() == "http" && url.path() == "/" && url.query().is_none();
+        // The text is not repeated: it may hold a password.
+        let invalid = || Error::policy("a proxy is written http://[USER:PASSWORD@]HOST[:PORT]");
+        Url::parse(text).ok().filter(is_plain).map(Self).ok_or_else(invalid)
+    }
+}
+
 /// `NAME=VALUE`, or `NAME` to pass on the host's value.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -163,7 +190,7 @@ macro_rules! try_from_string {
     )+};
 }
 
-try_from_string!(HostGrant, Secret, Variable);
+try_from_string!(HostGrant, Proxy, Secret, Variable);
 
 /// Parses a size such as `4096`, `64M` or `1.5GiB`. Every unit is a power of 1,024.
 pub fn parse_size(text: &str) -> Result<u64> {

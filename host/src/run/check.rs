@@ -102,12 +102,6 @@ fn check(script: &Script) -> Result<Check> {
     obstacles.problems.extend(selection.unknown.iter().map(unknown));
     obstacles.lacks_package = !(selection.unknown.is_empty() && npm.unknown.is_empty());
     obstacles.problems.extend(npm.unknown);
-    if is_native && !needs.node_packages.is_empty() {
-        obstacles.lacks_package = true;
-        obstacles
-            .problems
-            .push("a native run gets no npm packages; install them in the skill's node_modules".into());
-    }
 
     let targets = needs.urls.iter().filter_map(|url| HostGrant::target(&Url::parse(url).ok()?));
     let targets: BTreeSet<_> =

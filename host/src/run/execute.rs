@@ -1,20 +1,22 @@
 //! The steps of a run, on the run's own thread.
 
+use super::audit::Audit;
 use super::caller::Caller;
 use super::entry::Entry;
 use super::grants::{Site, TMP, as_text};
 use super::queue::Turn;
 use super::supplier::PackageSupplier;
-use super::{Script, Task, Workspace, ending, environment, native};
+use super::{Script, Task, Workspace, ending, environment, native, own_proxy};
 use crate::error::{Audience, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
 use crate::report::{Denial, Engine, Report};
 use crate::sandbox::{
-    Budget, Command, Holder, Output, Program, Sandbox, Stdio, Stop, Supplier, Supplies, Wanted,
+    Budget, Command, Grants, Holder, Output, Program, Sandbox, Stdio, Stop, Supplier, Supplies, Wanted,
 };
 use crate::tasks::block_on;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use tokio::sync::oneshot;
 
 /// Enough of a script to tell what runs it.
@@ -27,10 +29,15 @@ pub(super) fn execute(
     caller: Caller,
     mut reply: oneshot::Sender<Result<Report>>,
 ) {
+    let audit = match Audit::begin(&script) {
+        Ok(audit) => audit,
+        Err(error) => return drop((turn, reply.send(Err(error)))),
+    };
     let run = match Execution::prepare(script, caller) {
         Ok(run) => run,
         Err(error) => {
-            drop(turn);
+            // The refusal matters more to the caller than a failure to record it.
+            drop((audit.map(|audit| audit.end(None, reply.is_closed())), turn));
             return drop(reply.send(Err(error)));
         }
     };
@@ -42,9 +49,15 @@ pub(super) fn execute(
             ended = running => Some(ended),
         }
     });
-    let report = ended.transpose().map(|ended| run.report(ended?));
-    if run.workspace.is_for_one_run {
-        run.workspace.tmp.clear();
+    let mut report = ended.transpose().map(|ended| run.report(ended?));
+    match (audit, &report) {
+        (Some(audit), Some(made)) => report = audit.end(made.as_ref().ok(), false).err().map(Err).or(report),
+        // What it had done by then counts as much.
+        (Some(audit), None) => drop(audit.end(run.report(Ok(0)).ok().as_ref(), true)),
+        (None, _) => {}
+    }
+    if run.site.workspace.is_for_one_run {
+        run.site.workspace.tmp.clear();
     }
     let Some(report) = report else { return drop((run, turn)) };
     drop(turn);
@@ -57,7 +70,7 @@ struct Execution {
     command: Command,
     sandbox: Arc<Sandbox>,
     supplier: Arc<PackageSupplier>,
-    workspace: Workspace,
+    site: Site,
     has_new_workspace: bool,
     /// If it is a command line for a skill.
     line_and_skill: Option<(String, PathBuf)>,
@@ -81,7 +94,7 @@ impl Execution {
         script.env.iter().try_for_each(|(name, value)| environment::require_well_formed(name, value))?;
 
         let budget = Arc::new(Budget::new(limits));
-        let site = Site { workspace: workspace.clone(), skill: script.skill, common, own };
+        let site = Site { workspace, skill: script.skill, common, own };
         // Nothing that follows is the script's to pay for.
         let paused = budget.pause();
         let (common, skill) = site.grants(budget.clone(), &cwd)?;
@@ -108,9 +121,8 @@ impl Execution {
                 let head = grants.files.unrecorded().read(&path, HEAD).map_err(std::io::Error::from);
                 let mut entry = Entry::of(&path, &head.doing("read", &path)?, site.settings(holder))?;
                 let has_packages = match entry.program {
-                    Program::Engine(Language::Python) => true,
+                    Program::Engine(Language::Python | Language::JavaScript) => true,
                     Program::Engine(Language::Shell) => grants.is_native,
-                    Program::Engine(Language::JavaScript) => !grants.is_native,
                     _ => false,
                 };
                 let language =
@@ -149,7 +161,7 @@ impl Execution {
             supplies: Arc::new(supplies),
         };
         drop(paused);
-        Ok(Self { entry, command, sandbox, supplier, workspace, has_new_workspace, line_and_skill })
+        Ok(Self { entry, command, sandbox, supplier, site, has_new_workspace, line_and_skill })
     }
 
     fn report(&self, ended: Result<i32, Stop>) -> Result<Report> {
@@ -176,26 +188,29 @@ impl Execution {
                 Remedy::MaxOutput,
             ));
         }
+        problems.extend(self.ignored_proxy(exit_code));
         problems.extend(self.lost_in_tmp());
         problems.extend(self.missed_in_the_skill().filter(|_| exit_code != 0));
         self.supplier.prepare_for_next_time();
 
-        let files = &self.sandbox.grants(Holder::Anyone).files;
+        let Grants { files, network, .. } = self.sandbox.grants(Holder::Anyone);
         let denied =
             if exit_code == 0 { files.denials().take() } else { files.denials().take_after_failure() };
-        let workspace = self.workspace.path();
+        let workspace = self.site.workspace.path();
         if self.has_new_workspace {
-            self.workspace.remove_if_empty();
+            self.site.workspace.remove_if_empty();
         }
         let report = Report {
             outcome,
             exit_code,
             engine,
-            workspace: self.workspace.exists().then(|| workspace.into()),
+            workspace: self.site.workspace.exists().then(|| workspace.into()),
             stdout,
             stderr,
             files: files.take_changes(workspace),
             denied: denied.into_iter().map(|denial| self.with_narrowest_grant(denial)).collect(),
+            requests: network.traffic().requests(),
+            secrets: network.traffic().secrets(),
             notes: Vec::new(),
             fuel_used: (engine != Engine::Native).then(|| budget.fuel_used()),
             peak_memory_bytes: budget.peak_memory(),
@@ -205,10 +220,32 @@ impl Execution {
         Ok(report.worded_for(Audience::Command))
     }
 
+    fn ignored_proxy(&self, exit_code: i32) -> Option<Problem> {
+        let Grants { files, network, .. } = self.sandbox.grants(Holder::Anyone);
+        let traffic = network.traffic();
+        // In the jail, a client that tries another proxy fails without our seeing it.
+        let may_have_mattered =
+            !traffic.requests().is_empty() || (exit_code != 0 && self.entry.engine() == Engine::Native);
+        let is_chosen = || {
+            let (files, words) =
+                (files.unrecorded(), self.entry.argv.iter().flat_map(|word| word.split_whitespace()));
+            let skill = self.site.skill.as_ref().map_or("".as_ref(), |skill| &*skill.dir);
+            let scripts =
+                words.filter(|word| Program::interpreter_line(word.as_ref(), b"").is_some()).take(10);
+            let mut texts = scripts.filter_map(|script| files.read(&skill.join(script), 1 << 20).ok());
+            own_proxy::is_chosen_by(&self.command.env)
+                || self.entry.argv.iter().any(|word| own_proxy::is_chosen_in(word.as_bytes()))
+                || texts.any(|text| own_proxy::is_chosen_in(&text))
+                || self.command.supplies.sources.iter().any(|source| own_proxy::is_chosen_in(&source.text))
+        };
+        let is_ignored = traffic.has_met_own_proxy.load(Relaxed) || (may_have_mattered && is_chosen());
+        is_ignored.then(|| own_proxy::note(&self.site.common))
+    }
+
     /// A result that was saved in `/tmp` must not vanish without a word.
     fn lost_in_tmp(&self) -> Option<Problem> {
         let is_named_by_a_person = |name: &String| !name.starts_with("tmp") && !name.starts_with('.');
-        let names = self.workspace.is_for_one_run.then(|| self.workspace.tmp.names())?;
+        let names = self.site.workspace.is_for_one_run.then(|| self.site.workspace.tmp.names())?;
         let paths: Vec<_> = names
             .into_iter()
             .filter(is_named_by_a_person)
@@ -246,6 +283,11 @@ impl Execution {
     }
 
     fn with_narrowest_grant(&self, denial: Denial) -> Denial {
+        if let Some(Remedy::AllowRun(name)) = &denial.remedy
+            && let Some(reason) = native::not_installed(self.site.settings(Holder::Skill), name)
+        {
+            return Denial::new(denial.kind, &denial.target, Some(reason.into()), None);
+        }
         if !denial.remedy.as_ref().is_some_and(|remedy| self.sandbox.is_only_the_skills(remedy)) {
             return denial;
         }

@@ -129,7 +129,9 @@ impl Site {
 
     fn protected(&self, holder: Holder) -> Protected {
         let guards_home = holder == Holder::Anyone && self.own.is_some();
-        Protected { policy_files: self.common.sources.clone(), guards_home, ..protected(&self.workspace) }
+        let audit = self.common.audit.as_deref().map(real_path);
+        let policy_files = self.common.sources.iter().cloned().chain(audit).collect();
+        Protected { policy_files, guards_home, ..protected(&self.workspace) }
     }
 }
 

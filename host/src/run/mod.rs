@@ -1,5 +1,6 @@
 //! Running one script: finding out what it needs, building its sandbox, and reporting.
 
+mod audit;
 mod caller;
 mod check;
 mod client;
@@ -12,6 +13,7 @@ mod grants;
 mod homes;
 mod native;
 mod needs;
+mod own_proxy;
 mod packages;
 mod queue;
 mod runtime;
@@ -25,6 +27,8 @@ pub use homes::Home;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use workspace::Workspace;
 
+#[cfg(feature = "cli")]
+pub(crate) use audit::open_private_log;
 pub(crate) use client::{Client, Holding, choose_eviction};
 pub(crate) use queue::Queue;
 #[cfg(feature = "cli")]

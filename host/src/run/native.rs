@@ -2,7 +2,7 @@
 
 use super::Runtime;
 use super::entry::Entry;
-use crate::error::{Error, Problem, Remedy, Result};
+use crate::error::{Error, Result};
 use crate::languages::Language;
 use crate::policy::Settings;
 use crate::sandbox::{HostProgram, HostPython, Program, Toolbox};
@@ -10,18 +10,12 @@ use std::path::Path;
 
 /// The programs that may be started by name, and for a native run the host's interpreters.
 pub(super) fn toolbox(runtime: &Runtime, settings: &Settings) -> Result<Toolbox> {
-    let find = |name: &String| {
-        let program = match name.as_str() {
-            "python3" => Some(HostPython::find(runtime.cache())?.program),
-            name => HostProgram::find(name),
-        };
-        program.ok_or_else(|| {
-            Error::policy(format!(
-                "{name} is allowed to run, but there is no such program on PATH; install it, or give its path"
-            ))
-        })
+    // One that is not installed fails only the scripts that start it.
+    let find = |name: &String| match name.as_str() {
+        "python3" => HostPython::find(runtime.cache()).ok().map(|python| python.program),
+        name => HostProgram::find(name),
     };
-    let mut programs: Vec<_> = settings.allow_run.iter().map(find).collect::<Result<_>>()?;
+    let mut programs: Vec<_> = settings.allow_run.iter().filter_map(find).collect();
     if settings.native == Some(true) {
         refuse_what_the_jail_cannot_honour(settings)?;
         // A shell script may call either of these, wherever they are installed.
@@ -37,14 +31,15 @@ fn refuse_what_the_jail_cannot_honour(settings: &Settings) -> Result<()> {
             "a native run has no fuel, so a fuel limit cannot be honoured; leave one of them out",
         ));
     }
-    if let Some(secret) = settings.secret.iter().find(|secret| !secret.host.is_loopback()) {
-        let reason = format!(
-            "a native script makes its own TLS connections, so only WebAssembly can keep the secret {} from it",
-            secret.name
-        );
-        return Err(Error::Policy(Problem::new(reason, Remedy::Env(secret.name.clone()))));
-    }
     Ok(())
+}
+
+/// Why a script could not start `name`, if the policy allows it.
+pub(super) fn not_installed(settings: &Settings, name: &str) -> Option<&'static str> {
+    let is_missing =
+        |allowed: &String| Path::new(allowed).ends_with(name) && HostProgram::find(allowed).is_none();
+    let reason = "it is allowed to run, but there is no such program on PATH; install it, or give its path";
+    settings.allow_run.iter().any(is_missing).then_some(reason)
 }
 
 /// Moves a script to the host's interpreter.

@@ -92,6 +92,10 @@ impl Supplier for PackageSupplier {
             return Ok(Supplies::default());
         }
         let (Wanted::File(_, language) | Wanted::Inline { language, .. }) = wanted;
+        if is_native && language.engine().is_err() {
+            // Nothing could read its imports.
+            return Ok(Supplies::default());
+        }
         if !is_native {
             let _paused = files.budget().pause();
             runtime.engines().get(language)?;
@@ -103,7 +107,12 @@ impl Supplier for PackageSupplier {
         let provision = if language == Language::JavaScript {
             let selection = NpmSelection::new(settings, &needs, &requested)?;
             self.count(selection.all().map(ToString::to_string).collect())?;
-            Provision::for_javascript(&installer, selection, &needs)?
+            Provision::for_javascript(
+                &installer,
+                selection,
+                &needs,
+                is_native.then_some(&mut native_packages),
+            )?
         } else {
             let selection = Selection::new(settings, &needs, &requested)?;
             self.count(selection.requirements())?;

@@ -36,6 +36,7 @@ pub(super) fn shorten(
     }));
     room = room
         .saturating_sub(keep_first(&mut report.files, "changed files", &mut notes, |file| file.path.len()));
+    room = room.saturating_sub(keep_first(&mut report.requests, "hosts", &mut notes, |sent| sent.host.len()));
     room = room.saturating_sub(keep_first(&mut report.notes, "notes", &mut notes, String::len));
 
     // Standard error gets half of the room if it needs that much, and the output all that is left.

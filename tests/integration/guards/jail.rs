@@ -56,10 +56,8 @@ jail_tests! {
     }
 
     fn a_guarantee_that_cannot_be_had_is_refused() {
-        let secret = "TOKEN@example.org".parse::<skillcell::policy::Secret>().unwrap().value("x");
-        for policy in [Policy::default().fuel(1 << 40), Policy::default().secret(secret)] {
-            assert!(matches!(block_on(Tier::Native.script(&policy, &["exit", "0"]).run()), Err(Error::Policy(_))));
-        }
+        let policy = Policy::default().fuel(1 << 40);
+        assert!(matches!(block_on(Tier::Native.script(&policy, &["exit", "0"]).run()), Err(Error::Policy(_))));
     }
 
     fn the_hosts_processes_and_private_files_are_out_of_reach() {

@@ -97,7 +97,7 @@ impl Tier {
 }
 
 /// Where the jail cannot be had it must refuse, and CI insists that it can.
-fn has_jail() -> bool {
+pub(crate) fn has_jail() -> bool {
     static HAS_JAIL: LazyLock<bool> =
         LazyLock::new(|| match block_on(Tier::Native.script(&Policy::default(), &["exit", "0"]).run()) {
             Err(skillcell::Error::Unsupported(reason)) if std::env::var_os("CI").is_none() => {

@@ -40,6 +40,8 @@ fn the_json_report_has_the_documented_shape() {
         "stdout": {"encoding": "text", "content": "hi\n", "truncated": false},
         "files": [{"path": "out.csv", "change": "created", "size": 1}],
         "denied": [{"kind": "read", "target": "/srv/x", "hint": "--allow-read /srv/x"}],
+        "requests": [],
+        "secrets": [],
     });
     assert_eq!((code, report), (Some(1), expected));
 }

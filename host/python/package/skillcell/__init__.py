@@ -9,7 +9,7 @@ from ._native import VERSION as __version__
 from .agent import AgentRun, Chunk, SkillAgent, ToolCall
 from .errors import AgentError, NotFoundError, PolicyError, ScriptError, SkillcellError, SkillLoadError
 from .policy import Policy
-from .report import Denial, FileChange, Report
+from .report import Denial, FileChange, Report, Requests
 from .server import McpServer
 from .skills import Diagnostic, Skill, Skills
 
@@ -25,6 +25,7 @@ __all__ = [
     "Policy",
     "PolicyError",
     "Report",
+    "Requests",
     "ScriptError",
     "Skill",
     "SkillAgent",

@@ -26,6 +26,8 @@ class Policy:
         allow_read: Sequence[StrPath] = (),
         allow_write: Sequence[StrPath] = (),
         allow_net: Sequence[str] = (),
+        proxy: str | None = None,
+        audit: StrPath | None = None,
         allow_run: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         secrets: Sequence[str] = (),

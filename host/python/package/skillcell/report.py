@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -26,6 +26,15 @@ class Denial:
 
 
 @dataclass(frozen=True)
+class Requests:
+    """How many HTTP requests went to one host with one method."""
+
+    host: str
+    method: str
+    count: int
+
+
+@dataclass(frozen=True)
 class Report:
     """`outcome` is `exited`, `timeout`, `out-of-fuel`, `out-of-memory`, `disk-limit` or `crashed`."""
 
@@ -42,6 +51,8 @@ class Report:
     fuel_used: int | None
     peak_memory_bytes: int
     duration_seconds: float
+    requests: list[Requests] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -75,4 +86,6 @@ def parse_report(text: str, stdout: bytes, stderr: bytes) -> Report:
         fuel_used=data["fuel_used"],
         peak_memory_bytes=data["peak_memory_bytes"],
         duration_seconds=data["duration_seconds"],
+        requests=[Requests(**sent) for sent in data["requests"]],
+        secrets=data["secrets"],
     )

@@ -67,7 +67,7 @@ impl Installer<'_> {
         next_build: Option<&Path>,
     ) -> Result<Option<SourcePackage>> {
         let runtime = self.runtime;
-        let indexes = Indexes::configured(pip::public_index()?, self.settings.index.as_deref())?;
+        let indexes = Indexes::configured(pip::public_index()?, self.settings)?;
         let mut allowance = Allowance::within(TIME_LIMIT);
         allowance.settings.memory = Some(MEMORY_LIMIT);
         allowance.settings.max_disk = Some(target.disk_limit());

@@ -84,13 +84,20 @@ impl Provision {
         Ok(Self { notes, ..Self::default() })
     }
 
+    /// For the host's Node, the packages go to `native_folder`.
     pub(super) fn for_javascript(
         installer: &Installer,
         selection: NpmSelection,
         needs: &Needs,
+        native_folder: Option<&mut Option<PathBuf>>,
     ) -> Result<Self> {
-        let mut notes = Vec::from_iter(needs.unread.clone().map(Problem::from));
-        let node_modules = installer.npm_selection(&selection, &needs.declared.lock, &mut notes)?;
+        let (mut notes, lock) =
+            (Vec::from_iter(needs.unread.clone().map(Problem::from)), &needs.declared.lock);
+        let mut node_modules = None;
+        match native_folder {
+            Some(folder) => *folder = installer.native_npm_selection(&selection, lock, &mut notes)?,
+            None => node_modules = installer.npm_selection(&selection, lock, &mut notes)?,
+        }
         notes.extend(selection.unknown);
         Ok(Self { node_modules, notes, ..Self::default() })
     }
@@ -162,7 +169,7 @@ impl<'a> Installer<'a> {
         let key = digest(names.chain([Language::Python.engine()?.code.digest]));
         // Build tools are apart, or a package that needs itself to be built would wait on its own lock.
         let name = format!("packages/{key}{}", if self.may_build { "" } else { "-tools" });
-        let pack = cache.entry(&name, Pack::open, |file| {
+        let pack = cache.entry_while(&name, Some(&|| self.caller.is_waiting()), Pack::open, |file| {
             self.announce(&requirements)?;
             cache.trim("packages", CACHE_LIMIT);
             let folder = cache.temporary_folder()?;
@@ -174,7 +181,9 @@ impl<'a> Installer<'a> {
                     Remedy::Native,
                 )));
             }
-            self.runtime.engines().compile_packages(folder.path())?;
+            // If the caller goes, so does the folder, and the compiler has nothing left to do.
+            let (engines, path) = (self.runtime.engines().clone(), folder.path().to_owned());
+            self.caller.wait_for(move || engines.compile_packages(&path))?;
             Pack::write(file, folder.path()).doing("pack", folder.path())
         })?;
         Ok(PackageSet::new(&key, pack))
@@ -186,7 +195,7 @@ impl<'a> Installer<'a> {
         let names = requirements.iter().chain(&self.settings.index).map(String::as_bytes);
         let key = digest(names.chain([python.program.path.as_os_str().as_encoded_bytes()]));
         let folder = cache.root().join("native-packages").join(key);
-        cache.publish_dir(&folder, |partial| {
+        cache.publish_dir_while(&folder, Some(&|| self.caller.is_waiting()), |partial| {
             self.announce(&requirements)?;
             cache.trim("native-packages", NATIVE_CACHE_LIMIT);
             self.run_pip(&requirements, Target::Host(&python.program), partial)

@@ -5,6 +5,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::text::digest;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
+#[cfg(target_os = "linux")]
+use std::path::Path;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -33,11 +35,42 @@ impl HostProgram {
     /// for a prefix such as `~/.local` they hold the user's data.
     #[cfg(target_os = "linux")]
     pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let prefix = self.path.parent().filter(|folder| folder.ends_with("bin")).and_then(|bin| bin.parent());
-        let libraries =
-            prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)));
-        libraries.chain([self.path.clone()])
+        // A virtual environment's interpreter must be at the very path that the shebang gives.
+        let interpreter = self.shebang().filter(|word| word.starts_with('/')).map(PathBuf::from);
+        let environment =
+            interpreter.iter().filter_map(|path| Some(path.parent()?.with_file_name("pyvenv.cfg")));
+        let in_node_modules =
+            |folder: &&Path| folder.parent().is_some_and(|parent| parent.ends_with("node_modules"));
+        let package = self.path.ancestors().filter(in_node_modules).last().map(Into::into);
+        let programs = [&self.path].into_iter().chain(&interpreter);
+        let libraries = programs.clone().flat_map(|path| libraries_beside(path));
+        // A package comes first, so that what lies in it is seen to be there already.
+        let files = package.into_iter().chain(libraries).chain(environment).chain(programs.cloned());
+        Vec::from_iter(files).into_iter()
     }
+
+    /// What runs it, if it is a script. A version manager's shim would not work in the jail.
+    #[cfg(target_os = "linux")]
+    pub(super) fn interpreter(&self) -> Option<Self> {
+        Self::find(&self.shebang()?).filter(|interpreter| interpreter.shebang().is_none())
+    }
+
+    /// The interpreter's path, or its name if `env` is to find it.
+    #[cfg(target_os = "linux")]
+    fn shebang(&self) -> Option<String> {
+        use crate::conventions::{MAX_SHEBANG, shebang_words};
+        use std::io::Read;
+
+        let mut head = Vec::new();
+        fs::File::open(&self.path).ok()?.take(MAX_SHEBANG as u64).read_to_end(&mut head).ok()?;
+        shebang_words(&String::from_utf8_lossy(&head)).next().map(Into::into)
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn libraries_beside(program: &Path) -> impl Iterator<Item = PathBuf> {
+    let prefix = program.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
+    prefix.into_iter().flat_map(|prefix| ["lib", "lib64", "libexec"].map(|name| prefix.join(name)))
 }
 
 /// Relative entries of `PATH` would find a project's own files, so they are skipped.

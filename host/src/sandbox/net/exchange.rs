@@ -1,13 +1,15 @@
 //! One request and its response.
 
 use super::Network;
+use super::route::Route;
 use super::secrets::{Credential, Redactor};
+use super::traffic::Traffic;
 use crate::policy::HostGrant;
 use crate::sandbox::bindings::http::{Headers, HttpError, Request};
 use crate::sandbox::{Reservation, Stop};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method};
-use std::net::SocketAddr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use url::Url;
 
@@ -17,12 +19,13 @@ const MAX_HEAD: usize = 1 << 20;
 const CONNECTION_COST: usize = 512 << 10;
 
 /// Set by the host, so that a request cannot be addressed or framed as another.
-const HOP_HEADERS: [&str; 10] = [
+const HOP_HEADERS: [&str; 11] = [
     "host",
     "connection",
     "content-length",
     "expect",
     "keep-alive",
+    "proxy-authorization",
     "proxy-connection",
     "te",
     "trailer",
@@ -75,6 +78,13 @@ impl Network {
         if size_of_head(&request) > MAX_HEAD {
             return Err(failed(format!("a request's URL and headers may have {} MiB", MAX_HEAD >> 20)));
         }
+        let is_tunnel = request.method.eq_ignore_ascii_case("CONNECT");
+        let has_login =
+            request.headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("proxy-authorization"));
+        self.traffic.has_met_own_proxy.fetch_or(is_tunnel || has_login, Relaxed);
+        if is_tunnel {
+            return Err(failed("a script cannot use a proxy of its own; send the request without one"));
+        }
         let url = Url::parse(&request.url).map_err(failed)?;
         let target = HostGrant::target(&url).filter(|_| matches!(url.scheme(), "http" | "https"));
         let (host, port) = target.ok_or_else(|| failed("only http and https URLs can be fetched"))?;
@@ -82,23 +92,24 @@ impl Network {
             return Err(failed("a URL cannot hold a user or password; send an Authorization header"));
         }
         let method = Method::from_bytes(request.method.to_ascii_uppercase().as_bytes()).map_err(failed)?;
-        if method == Method::CONNECT || method == Method::TRACE {
+        if method == Method::TRACE {
             return Err(failed(format!("the {method} method is not available")));
         }
-        let addresses = self.admit(&host, port).await?;
+        let route = self.admit(&host, port).await?;
         self.count_bytes(request.body.len())?;
 
-        let is_private = is_private(&url, &addresses);
+        let is_private = is_private(&url, &route);
         let credentials =
             self.credentials.iter().filter(|credential| is_private && credential.is_for(&host, port));
         let credentials: Vec<_> = credentials.collect();
         credentials.iter().try_for_each(|credential| credential.note_guesses(&request)).map_err(failed)?;
         let body_size = request.body.len();
-        let mut headers = outgoing_headers(request.headers, &credentials)?;
+        let mut headers = outgoing_headers(request.headers, &credentials, &self.traffic)?;
         if request.body.is_empty() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
             headers.insert(header::CONTENT_LENGTH, 0.into());
         }
-        let client = self.client(&url, &addresses, !credentials.is_empty())?;
+        let client = self.client(&url, &route, !credentials.is_empty())?;
+        self.traffic.note_request(HostGrant::spell(&host, port), method.as_str());
         let response = client.request(method, url).headers(headers).body(request.body).send().await;
         let redactor =
             (!credentials.is_empty()).then(|| Redactor::new(&credentials)).transpose().map_err(failed)?;
@@ -107,7 +118,7 @@ impl Network {
         reply(response.map_err(transport)?, redactor, timeout, held)
     }
 
-    fn client(&self, url: &Url, addresses: &[SocketAddr], decompress: bool) -> Result<Client, HttpError> {
+    fn client(&self, url: &Url, route: &Route, decompress: bool) -> Result<Client, HttpError> {
         let origin = url.origin().ascii_serialization();
         if let Some(client) = self.clients.lock().unwrap().get(&origin) {
             return Ok(client.clone());
@@ -116,13 +127,18 @@ impl Network {
         let mut builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
-            // A proxy would resolve the name again, past the address check.
+            // The environment's proxy would resolve the name again, and nobody has chosen that.
             .no_proxy()
             .http1_only()
             .http1_title_case_headers()
             .pool_max_idle_per_host(1)
-            .gzip(decompress)
-            .resolve_to_addrs(url.host_str().unwrap_or_default(), addresses);
+            .gzip(decompress);
+        builder = match route {
+            Route::Direct(addresses) => {
+                builder.resolve_to_addrs(url.host_str().unwrap_or_default(), addresses)
+            }
+            Route::Through(proxy) => builder.proxy(reqwest::Proxy::all(proxy.0.clone()).map_err(transport)?),
+        };
         if url.scheme() == "http" {
             // Reading the system's certificates takes longer than a loopback request.
             builder = builder.tls_certs_only([]);
@@ -159,8 +175,8 @@ impl Network {
 }
 
 /// Whether nobody on the way could read a request's headers.
-fn is_private(url: &Url, addresses: &[SocketAddr]) -> bool {
-    url.scheme() == "https" || addresses.iter().all(|address| address.ip().is_loopback())
+fn is_private(url: &Url, route: &Route) -> bool {
+    url.scheme() == "https" || route.is_loopback()
 }
 
 fn size_of_head(request: &Request) -> usize {
@@ -168,14 +184,18 @@ fn size_of_head(request: &Request) -> usize {
     request.method.len() + request.url.len() + headers.sum::<usize>()
 }
 
-fn outgoing_headers(given: Headers, credentials: &[&Credential]) -> Result<HeaderMap, HttpError> {
+fn outgoing_headers(
+    given: Headers,
+    credentials: &[&Credential],
+    traffic: &Traffic,
+) -> Result<HeaderMap, HttpError> {
     let mut headers = HeaderMap::new();
     for (name, value) in given {
         let name = HeaderName::try_from(name).map_err(failed)?;
         if !HOP_HEADERS.contains(&name.as_str()) {
             let value = credentials
                 .iter()
-                .try_fold(value, |value, credential| credential.fill_in(value))
+                .try_fold(value, |value, credential| credential.fill_in(value, traffic))
                 .map_err(failed)?;
             let mut value = HeaderValue::try_from(value).map_err(failed)?;
             value.set_sensitive(!credentials.is_empty());
@@ -235,12 +255,13 @@ mod tests {
     fn a_secret_never_crosses_a_network_in_the_clear() {
         let is_private = |url: &str, addresses: &[&str]| {
             let addresses: Vec<_> = addresses.iter().map(|address| address.parse().unwrap()).collect();
-            super::is_private(&url.parse().unwrap(), &addresses)
+            super::is_private(&url.parse().unwrap(), &super::Route::Direct(addresses))
         };
         assert!(
             is_private("https://a.example", &["192.0.2.1:443"])
                 && is_private("http://a.example", &["127.0.0.1:80"])
         );
         assert!(!is_private("http://a.example", &["127.0.0.1:80", "192.0.2.1:80"]));
+        assert!(!is_private("http://a.example", &[]));
     }
 }

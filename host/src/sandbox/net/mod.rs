@@ -1,8 +1,14 @@
 //! HTTP on a script's behalf. Scripts have no sockets.
 
 mod address;
+#[cfg(target_os = "linux")]
+mod authority;
 pub(super) mod exchange;
+mod route;
 mod secrets;
+mod traffic;
+#[cfg(target_os = "linux")]
+pub(super) mod tunnel;
 
 #[allow(unreachable_pub, reason = "the generated bindings re-export it")]
 pub use exchange::Body;
@@ -10,19 +16,23 @@ pub use exchange::Body;
 use super::bindings::http::HttpError;
 use super::{Budget, Denials};
 use crate::error::Remedy;
-use crate::policy::{HostGrant, Settings};
+use crate::policy::{HostGrant, Proxy, Settings};
 use crate::report::DenialKind;
 use crate::text::random_name;
+use route::Route;
 use secrets::Credential;
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use traffic::Traffic;
 use url::Host;
 
 const MAX_REQUESTS: u64 = 10_000;
 /// Request and response bodies together.
 const MAX_BYTES: u64 = 4 << 30;
+const LOOKUP_BESIDE_A_PROXY: Duration = Duration::from_secs(2);
 
 /// Answers the requests of a job of ours, such as the installer, in place of any grant.
 #[async_trait::async_trait]
@@ -34,6 +44,9 @@ pub(crate) struct Network {
     relay: Option<Arc<dyn Relay>>,
     grants: Vec<HostGrant>,
     credentials: Vec<Credential>,
+    proxy: Option<Proxy>,
+    #[cfg(target_os = "linux")]
+    authority: std::sync::OnceLock<Result<authority::Authority, String>>,
     budget: Arc<Budget>,
     denials: Arc<Denials>,
     /// Each name is resolved once in a run, so that what was checked is what is connected to.
@@ -43,6 +56,7 @@ pub(crate) struct Network {
     /// These count for the whole run, whichever grants a request used.
     requests: Arc<AtomicU64>,
     bytes: Arc<AtomicU64>,
+    traffic: Arc<Traffic>,
 }
 
 impl Network {
@@ -51,9 +65,23 @@ impl Network {
         budget: Arc<Budget>,
         denials: Arc<Denials>,
     ) -> crate::Result<Self> {
-        let (resolved, clients, requests, bytes) = Default::default();
+        let (resolved, clients, requests, bytes, traffic) = Default::default();
         let (grants, credentials) = (settings.allow_net.clone(), credentials(settings, &[])?);
-        Ok(Self { grants, credentials, relay: None, budget, denials, resolved, clients, requests, bytes })
+        Ok(Self {
+            grants,
+            credentials,
+            relay: None,
+            proxy: settings.proxy.clone(),
+            #[cfg(target_os = "linux")]
+            authority: Default::default(),
+            budget,
+            denials,
+            resolved,
+            clients,
+            requests,
+            bytes,
+            traffic,
+        })
     }
 
     /// Other grants, within the same run. A secret that both have keeps its placeholder.
@@ -64,6 +92,8 @@ impl Network {
             credentials: credentials(settings, &self.credentials)?,
             requests: self.requests.clone(),
             bytes: self.bytes.clone(),
+            traffic: self.traffic.clone(),
+            proxy: settings.proxy.clone(),
             ..fresh
         })
     }
@@ -82,13 +112,21 @@ impl Network {
         self.credentials.iter().map(|credential| (credential.name.clone(), credential.placeholder.clone()))
     }
 
-    /// The addresses at which a script may reach this host.
-    async fn admit(&self, host: &Host, port: u16) -> Result<Vec<SocketAddr>, HttpError> {
+    pub(crate) fn traffic(&self) -> &Traffic {
+        &self.traffic
+    }
+
+    /// The way by which a script may reach this host.
+    async fn admit(&self, host: &Host, port: u16) -> Result<Route, HttpError> {
         self.require_grant(host, port)?;
-        let target = HostGrant::spell(host, port);
         if self.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
             return Err(HttpError::Failed(format!("a run may make at most {MAX_REQUESTS} requests")));
         }
+        Ok(Route::to(self.addresses(host, port).await?, self.proxy.as_ref()))
+    }
+
+    /// Those that may be used. Empty if the name is left for the proxy to resolve.
+    async fn addresses(&self, host: &Host, port: u16) -> Result<Vec<SocketAddr>, HttpError> {
         let name = match host {
             Host::Ipv4(address) => return Ok(vec![(*address, port).into()]),
             Host::Ipv6(address) => return Ok(vec![(*address, port).into()]),
@@ -98,44 +136,34 @@ impl Network {
         if let Some(addresses) = self.resolved.lock().unwrap().get(&key) {
             return Ok(addresses.clone());
         }
-        let found = tokio::net::lookup_host((name.as_str(), port)).await;
-        let found = found.map_err(|error| HttpError::Failed(format!("cannot resolve {name}: {error}")))?;
-        let (usable, refused): (Vec<_>, Vec<_>) = found
+        let (usable, refused): (Vec<_>, Vec<_>) = (self.resolve(name, port).await?.into_iter())
             .partition(|found| address::is_public(found.ip()) || self.is_granted(&literal(found.ip()), port));
-        if let (true, Some(first)) = (usable.is_empty(), refused.iter().min()) {
-            let grant = HostGrant::spell(&literal(first.ip()), port);
-            return Err(self.deny(
-                &target,
-                &grant,
-                format!("{name} leads to a private address, which is not granted"),
-            ));
+        // A proxy chooses among the addresses by itself, so then all of them must pass.
+        let is_ours_to_choose =
+            !usable.is_empty() && matches!(Route::to(usable.clone(), self.proxy.as_ref()), Route::Direct(_));
+        if let (false, Some(first)) = (is_ours_to_choose, refused.iter().min()) {
+            let (target, grant) =
+                (HostGrant::spell(host, port), HostGrant::spell(&literal(first.ip()), port));
+            let message = format!("{name} leads to a private address, which is not granted");
+            return Err(self.deny(&target, &grant, message));
         }
         self.resolved.lock().unwrap().insert(key, usable.clone());
         Ok(usable)
     }
 
-    /// A connection for a jailed program's own TLS. What passes through it cannot be seen.
-    #[cfg(target_os = "linux")]
-    pub(super) async fn tunnel(&self, authority: &str) -> Result<tokio::net::TcpStream, HttpError> {
-        let (host, port) =
-            target_of(authority).ok_or_else(|| HttpError::Failed("CONNECT needs HOST:PORT".into()))?;
-        if let Some(credential) = self.credentials.iter().find(|credential| credential.is_for(&host, port)) {
-            let reason = "a secret cannot be put into a host program's encrypted requests";
-            let remedy = Some(Remedy::Env(credential.name.clone()));
-            self.denials.explain(DenialKind::Net, &HostGrant::spell(&host, port), reason, remedy);
-            return Err(HttpError::Denied(reason.into()));
+    async fn resolve(&self, name: &str, port: u16) -> Result<Vec<SocketAddr>, HttpError> {
+        let lookup = async { tokio::net::lookup_host((name, port)).await.map(Vec::from_iter) };
+        if self.proxy.is_none() {
+            return lookup
+                .await
+                .map_err(|error| HttpError::Failed(format!("cannot resolve {name}: {error}")));
         }
-        let addresses = self.admit(&host, port).await?;
-        tokio::net::TcpStream::connect(addresses.as_slice())
+        // Where only the proxy gets out, the resolver may not know outside names, or never answer.
+        Ok(tokio::time::timeout(LOOKUP_BESIDE_A_PROXY, lookup)
             .await
-            .map_err(|error| HttpError::Failed(error.to_string()))
-    }
-
-    /// Refuses a URL's host now, if sending to it would. Any other fault is found on sending.
-    #[cfg(target_os = "linux")]
-    pub(super) fn check_granted(&self, url: &str) -> Result<(), HttpError> {
-        let target = url::Url::parse(url).ok().as_ref().and_then(HostGrant::target);
-        target.filter(|_| self.relay.is_none()).map_or(Ok(()), |(host, port)| self.require_grant(&host, port))
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default())
     }
 
     fn require_grant(&self, host: &Host, port: u16) -> Result<(), HttpError> {
@@ -207,10 +235,10 @@ pub(super) mod tests {
     #[test]
     fn a_name_keeps_the_addresses_that_were_checked() {
         let (network, name) = (network(), Host::Domain("localhost".into()));
-        assert_eq!(block_on(network.admit(&name, 9)).unwrap().unwrap(), [([127, 0, 0, 1], 9).into()]);
+        assert_eq!(block_on(network.addresses(&name, 9)).unwrap().unwrap(), [([127, 0, 0, 1], 9).into()]);
         let earlier: SocketAddr = ([127, 0, 0, 2], 9).into();
         network.resolved.lock().unwrap().values_mut().for_each(|addresses| *addresses = vec![earlier]);
-        assert_eq!(block_on(network.admit(&name, 9)).unwrap().unwrap(), [earlier]);
+        assert_eq!(block_on(network.addresses(&name, 9)).unwrap().unwrap(), [earlier]);
     }
 
     #[test]

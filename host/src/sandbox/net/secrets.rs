@@ -3,6 +3,7 @@
 //! A script can have a server echo text of its choosing, and watch what comes back. So nothing here
 //! may treat text differently for being part of a secret, nor for being a right guess at all of it.
 
+use super::traffic::Traffic;
 use crate::error::Result;
 use crate::policy::{HostGrant, Secret};
 use crate::sandbox::bindings::http::Request;
@@ -24,7 +25,7 @@ type Disguise = (Vec<u8>, Vec<u8>);
 pub(super) struct Credential {
     pub name: String,
     pub placeholder: String,
-    host: HostGrant,
+    pub host: HostGrant,
     value: String,
     spellings: Vec<Vec<u8>>,
     logins: Mutex<Vec<Disguise>>,
@@ -87,7 +88,7 @@ impl Credential {
     }
 
     /// A header's value with the real secret in it, also inside Basic authentication.
-    pub(super) fn fill_in(&self, header: Vec<u8>) -> Result<Vec<u8>, TooManyLogins> {
+    pub(super) fn fill_in(&self, header: Vec<u8>, traffic: &Traffic) -> Result<Vec<u8>, TooManyLogins> {
         let Ok(text) = str::from_utf8(&header) else { return Ok(header) };
         if let Some(encoded) = text.strip_prefix("Basic ")
             && let Ok(Ok(login)) = BASE64_STANDARD.decode(encoded).map(String::from_utf8)
@@ -101,7 +102,11 @@ impl Credential {
                 }
                 logins.push((real.clone().into_bytes(), encoded.into()));
             }
+            traffic.note_secret(&self.name);
             return Ok(format!("Basic {real}").into_bytes());
+        }
+        if text.contains(&self.placeholder) {
+            traffic.note_secret(&self.name);
         }
         Ok(text.replace(&self.placeholder, &self.value).into_bytes())
     }

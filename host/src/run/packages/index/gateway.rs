@@ -155,7 +155,9 @@ impl Gateway {
                 root_cause(&error)
             ))
         };
-        if let Some(proxy) = proxy {
+        if let Some(proxy) = &self.indexes.operators_proxy {
+            builder = builder.proxy(proxy.for_downloads().map_err(unusable)?);
+        } else if let Some(proxy) = proxy {
             builder = builder.proxy(Proxy::all(proxy).map_err(unusable)?);
         }
         Ok(slot.insert(builder.build().map_err(unusable)?).clone())

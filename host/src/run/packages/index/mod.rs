@@ -10,6 +10,7 @@ mod wheels;
 pub(super) use gateway::Gateway;
 
 use crate::error::{Error, Result};
+use crate::policy::Settings;
 use pip_settings::PipSettings;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,13 +31,15 @@ pub(super) struct Indexes {
     certificates: Option<PathBuf>,
     client_certificate: Option<PathBuf>,
     proxy: Option<String>,
+    /// The policy's, which comes before pip's.
+    operators_proxy: Option<crate::policy::Proxy>,
     timeout: Duration,
 }
 
 impl Indexes {
     /// `public` is used only if no setting names another default index. A setting that cannot be read
-    /// is an error, since it might have named one. `only` takes the place of every location that they name.
-    pub(super) fn configured(public: Url, only: Option<&str>) -> Result<Self> {
+    /// is an error, since it might have named one. The policy's index takes the place of every location that they name.
+    pub(super) fn configured(public: Url, settings: &Settings) -> Result<Self> {
         let (pip, uv) = (PipSettings::read()?, UvSettings::read()?);
         let pip_default = |text: Option<&str>| text.map(|text| location(text, None)).transpose();
         let default = [
@@ -61,7 +64,7 @@ impl Indexes {
         for text in pip.list("find-links") {
             find_links.push(location(text, None)?);
         }
-        if let Some(index) = only {
+        if let Some(index) = &settings.index {
             (urls, find_links) = (vec![location(index, None)?], Vec::new());
         } else if layers.iter().any(|layer| layer.is_offline) {
             [&mut urls, &mut find_links]
@@ -85,6 +88,7 @@ impl Indexes {
             certificates: file("cert", &["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"]),
             client_certificate: file("client-cert", &["SSL_CLIENT_CERT"]),
             proxy: pip.get("proxy").map(Into::into),
+            operators_proxy: settings.proxy.clone(),
             timeout: timeout.unwrap_or(Duration::from_secs(30)),
         })
     }

@@ -8,8 +8,8 @@ pub(super) mod selection;
 pub(super) mod spec;
 mod tarball;
 
-use super::{CACHE_LIMIT, Installer, TIME_LIMIT};
-use crate::cache::{Cache, Pack};
+use super::{CACHE_LIMIT, Installer, NATIVE_CACHE_LIMIT, TIME_LIMIT};
+use crate::cache::{Cache, Pack, mark_used};
 use crate::error::{Error, IoContext, Problem, Result};
 use crate::tasks::block_on;
 use crate::text::digest;
@@ -21,7 +21,7 @@ use resolve::{Chosen, PARALLEL_REQUESTS};
 use selection::NpmSelection;
 use spec::Spec;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 impl Installer<'_> {
@@ -37,31 +37,62 @@ impl Installer<'_> {
         })
     }
 
+    /// The same on disk, for the host's Node: a folder that holds `node_modules`.
+    pub(super) fn native_npm_selection(
+        &self,
+        selection: &NpmSelection,
+        lock: &Lock,
+        notes: &mut Vec<Problem>,
+    ) -> Result<Option<PathBuf>> {
+        self.as_many_as_possible("npm", &selection.required, &selection.optional, notes, |specs| {
+            let cache = self.runtime.cache();
+            let folder = cache.root().join("native-packages").join(self.npm_key(specs, lock));
+            cache.publish_dir_while(&folder, Some(&|| self.caller.is_waiting()), |partial| {
+                cache.trim("native-packages", NATIVE_CACHE_LIMIT);
+                self.run_npm(specs, lock, &partial.join("node_modules"))
+            })?;
+            mark_used(&folder);
+            Ok(folder)
+        })
+    }
+
     fn npm_pack(&self, specs: &[Spec], lock: &Lock) -> Result<Arc<Pack>> {
-        let (cache, names) = (self.runtime.cache(), specs.iter().map(Spec::to_string).collect::<Vec<_>>());
-        let source = [format!("{lock:?}"), self.settings.npm_registry.clone().unwrap_or_default()];
-        let key = format!("packages/npm-{}", digest(names.iter().chain(&source)));
-        let pack = cache.entry(&key, Pack::open, |file| {
-            self.announce(&names)?;
+        let (cache, name) = (self.runtime.cache(), format!("packages/{}", self.npm_key(specs, lock)));
+        let pack = cache.entry_while(&name, Some(&|| self.caller.is_waiting()), Pack::open, |file| {
             cache.trim("packages", CACHE_LIMIT);
-            let registry = Registry::new(Npmrc::read(self.settings.npm_registry.as_deref())?)?;
             let folder = cache.temporary_folder()?;
-            let installed = block_on(async {
-                tokio::select! {
-                    installed = install(&registry, cache, specs, lock, folder.path()) => installed,
-                    () = tokio::time::sleep(TIME_LIMIT) => Err(Error::packages("it did not finish in 10 minutes")),
-                    error = self.caller.gone() => Err(error),
-                }
-            })?;
-            installed.map_err(|error| match error {
-                Error::Packages(problem) => {
-                    Error::packages(format!("cannot install {}: {}", names.join(", "), problem.reason))
-                }
-                other => other,
-            })?;
+            self.run_npm(specs, lock, folder.path())?;
             Pack::write(file, folder.path()).doing("pack", folder.path())
         })?;
         Ok(pack.into())
+    }
+
+    fn npm_key(&self, specs: &[Spec], lock: &Lock) -> String {
+        let source = [format!("{lock:?}"), self.settings.npm_registry.clone().unwrap_or_default()];
+        format!("npm-{}", digest(specs.iter().map(Spec::to_string).chain(source)))
+    }
+
+    fn npm_registry(&self) -> Result<Registry> {
+        Registry::new(Npmrc::read(self.settings.npm_registry.as_deref())?, self.settings.proxy.as_ref())
+    }
+
+    fn run_npm(&self, specs: &[Spec], lock: &Lock, folder: &Path) -> Result<()> {
+        let names: Vec<_> = specs.iter().map(Spec::to_string).collect();
+        self.announce(&names)?;
+        let registry = self.npm_registry()?;
+        let installed = block_on(async {
+            tokio::select! {
+                installed = install(&registry, self.runtime.cache(), specs, lock, folder) => installed,
+                () = tokio::time::sleep(TIME_LIMIT) => Err(Error::packages("it did not finish in 10 minutes")),
+                error = self.caller.gone() => Err(error),
+            }
+        })?;
+        installed.map_err(|error| match error {
+            Error::Packages(problem) => {
+                Error::packages(format!("cannot install {}: {}", names.join(", "), problem.reason))
+            }
+            other => other,
+        })
     }
 }
 

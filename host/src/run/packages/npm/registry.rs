@@ -41,7 +41,7 @@ enum Failure {
 }
 
 impl Registry {
-    pub(super) fn new(settings: Npmrc) -> Result<Self> {
+    pub(super) fn new(settings: Npmrc, operators_proxy: Option<&crate::policy::Proxy>) -> Result<Self> {
         crate::tls::choose_provider();
         let unusable = |error| {
             Error::packages(format!(
@@ -61,7 +61,9 @@ impl Registry {
             builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&bundle).map_err(unusable)?);
         }
         let proxy = settings.get("https-proxy").or(settings.get("proxy"));
-        if let Some(proxy) = proxy.filter(|proxy| !matches!(*proxy, "null" | "false")) {
+        if let Some(proxy) = operators_proxy {
+            builder = builder.proxy(proxy.for_downloads().map_err(unusable)?);
+        } else if let Some(proxy) = proxy.filter(|proxy| !matches!(*proxy, "null" | "false")) {
             let exempt = settings.get("noproxy").map_or_else(NoProxy::from_env, NoProxy::from_string);
             builder = builder.proxy(Proxy::all(proxy).map_err(unusable)?.no_proxy(exempt));
         }

@@ -45,6 +45,12 @@ const REFUSED: [libc::c_long; 24] = [
     libc::SYS_syslog,
 ];
 
+/// Most kernels in use lack Landlock's ninth version. The variable lets a newer one take their path,
+/// which refuses more and nothing less.
+fn newest_abi() -> ABI {
+    if std::env::var_os("SKILLCELL_OLDER_LANDLOCK").is_some() { ABI::V3 } else { ABI::V9 }
+}
+
 pub(super) struct Rules {
     ruleset: RulesetCreated,
     /// Whether Landlock keeps programs from host sockets that lie in readable folders.
@@ -55,13 +61,20 @@ impl Rules {
     pub(super) fn new() -> Result<Self> {
         let requiring =
             |access| Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(access);
-        let guards_sockets = requiring(AccessFs::ResolveUnix.into()).is_ok();
+        let abi = newest_abi();
+        let guards_sockets = abi >= ABI::V9 && requiring(AccessFs::ResolveUnix.into()).is_ok();
         let ruleset = requiring(AccessFs::from_write(ABI::V2))
-            .map_err(|_| "the kernel lacks Landlock, or has its first version")?;
-        let ruleset = ruleset
-            .set_compatibility(CompatLevel::BestEffort)
-            .handle_access(AccessFs::from_write(ABI::V9))?;
+            .map_err(|_| {
+"the kernel lacks Landlock, or has its first version; it takes Linux 5.19 or later, with `landlock` in \
+             the `lsm=` list that it boots with"
+})?;
+        let ruleset =
+            ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(abi))?;
         Ok(Self { ruleset: ruleset.create()?, guards_sockets })
+    }
+
+    pub(super) fn allows_unix_sockets(&self) -> bool {
+        self.guards_sockets
     }
 
     /// Rules that are added later still apply to it.
@@ -73,7 +86,7 @@ impl Rules {
     pub(super) fn allow_writing(mut self, layout: &JailLayout, tmpfs: &Dir) -> Result<()> {
         // A rule also covers what is mounted below its folder, and grants lie below `/tmp` and the home.
         // So none opens sockets: those that a jailed program makes itself need no rule.
-        let all = AccessFs::from_write(ABI::V9)
+        let all = AccessFs::from_write(newest_abi())
             & !(AccessFs::MakeBlock | AccessFs::MakeChar | AccessFs::ResolveUnix);
         let kept = all & !(AccessFs::MakeSym | AccessFs::MakeFifo | AccessFs::MakeSock);
         let layers = layout.layers().map(|(at, layer)| (at, if layer.is_scratch { all } else { kept }));

@@ -1,7 +1,10 @@
 //! The jail: user, mount, process and network namespaces, with Landlock and seccomp inside.
 
+mod comforts;
 mod commit;
 mod confine;
+mod diagnosis;
+mod git;
 mod guards;
 mod init;
 mod layout;
@@ -66,6 +69,9 @@ pub(in crate::sandbox) async fn run(
     *sandbox.spent.lock().unwrap() = Some(Box::new(jail.init.take()));
     let was_all_kept = jail.collect()?;
     watchdog::check_space(&jail.tmpfs)?;
+    if program.name == "git" && !status.success() {
+        git::note_failure(jail.files, &command.argv, command.cwd.as_ref());
+    }
     match (status.code(), status.signal()) {
         // A shell reports a child's signal as a code.
         (code, signal) if signal.or(code.map(|code| code - 128)) == Some(libc::SIGXFSZ) => {
@@ -90,7 +96,7 @@ impl<'a> Jail<'a> {
         let is_script = sandbox.skill.folders.iter().any(|skill| program.path.starts_with(skill));
         let programs: Vec<_> =
             grants.toolbox.programs.iter().chain((!is_script).then_some(program)).cloned().collect();
-        let mut layout = JailLayout::new(files, &programs, packages, home);
+        let mut layout = JailLayout::new(files, &comforts::with_interpreters(programs), packages, home);
         let mut program = program;
         let bash = HostProgram::of_the_system("bash")
             .filter(|_| command.holder == Holder::Skill && program.name == "sh");
@@ -103,6 +109,7 @@ impl<'a> Jail<'a> {
             (program, argv[0]) = (bash, bash.name.clone());
         }
         let rules = confine::Rules::new()?;
+        comforts::install(&mut layout, &mut env, grants, command, &rules)?;
         let plan = Plan::new(Launch {
             layout: &layout,
             program,
@@ -121,7 +128,7 @@ impl<'a> Jail<'a> {
         let (pipes, stdio) = Pipes::new(&command.stdio)?;
 
         let init = Init::start(&plan, stdio, &rules.descriptor()?)
-            .map_err(|cause| format!("this system does not allow user namespaces: {cause}"))?;
+            .map_err(|cause| diagnosis::explain(diagnosis::Step::MakingNamespaces, &cause))?;
         let descriptors = init.receive()?.expect(message::UNSHARED, &mount_targets)?.descriptors;
         let [tmpfs, listener]: [OwnedFd; 2] =
             descriptors.try_into().map_err(|_| "too many files are open")?;

@@ -1,5 +1,6 @@
 //! The host's handle on a jail's first process.
 
+use super::diagnosis::{Step, explain};
 use super::init::{self, message};
 use super::plan::Plan;
 use rustix::net::{
@@ -74,11 +75,14 @@ impl Message {
         let cause = io::Error::from_raw_os_error(self.number);
         match self.kind {
             actual if actual == kind => Ok(self),
-            message::NO_NAMESPACES => Err(format!("its namespaces cannot be set up: {cause}")),
+            message::NO_NAMESPACES => Err(explain(Step::UsingNamespaces, &cause)),
             message::NOT_CONFINED => Err(format!("its limits cannot be applied: {cause}")),
             message::NOT_STARTED => Err(format!("the program does not start in it: {cause}")),
             index => {
                 let target = mount_targets.get(index as usize).map_or("", String::as_str);
+                if target == "/proc" {
+                    return Err(explain(Step::MountingProc, &cause));
+                }
                 Err(format!(
                     "{target} cannot be mounted: {cause}; a writable folder must have no mount point below it"
                 ))
