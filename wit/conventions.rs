@@ -59,3 +59,41 @@ pub(crate) fn shebang_words(head: &str) -> impl Iterator<Item = &str> {
     let has_env = words.next_if(|first| first.ends_with("/env")).is_some();
     words.skip_while(move |word| has_env && (word.starts_with('-') || word.contains('=')))
 }
+
+/// Linux's signals by number, without their `SIG`. Number 0 is none.
+pub(crate) const SIGNALS: [&str; 32] = [
+    "", "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE",
+    "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ",
+    "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+];
+
+/// What a signal does to a program that neither catches nor ignores it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum SignalEffect {
+    End,
+    Pause,
+    Resume,
+    Nothing,
+}
+
+pub(crate) fn effect_of(signal: u8) -> SignalEffect {
+    match SIGNALS.get(usize::from(signal)).copied().unwrap_or_default() {
+        "" | "CHLD" | "URG" | "WINCH" => SignalEffect::Nothing,
+        "STOP" | "TSTP" | "TTIN" | "TTOU" => SignalEffect::Pause,
+        "CONT" => SignalEffect::Resume,
+        _ => SignalEffect::End,
+    }
+}
+
+/// The signals that a program may catch or ignore, as bits: all but KILL and STOP.
+pub(crate) const CATCHABLE_SIGNALS: u32 = !(1 | 1 << 9 | 1 << 19);
+
+/// The descriptor that a path such as `/dev/stdin` or `/dev/fd/5` stands for.
+pub(crate) fn descriptor_named(path: &str) -> Option<u32> {
+    match path.strip_prefix("/dev/").or_else(|| path.strip_prefix("/proc/self/"))? {
+        "stdin" => Some(0),
+        "stdout" => Some(1),
+        "stderr" => Some(2),
+        other => other.strip_prefix("fd/")?.parse().ok(),
+    }
+}

@@ -49,6 +49,13 @@ pub(crate) fn rustc_print(args: &[&str]) -> Result<PathBuf> {
     Ok(printed.trim().into())
 }
 
+/// Rust's copy of the helpers that C compilers also call, such as for 128-bit arithmetic.
+pub(crate) fn compiler_builtins() -> Result<Vec<PathBuf>> {
+    let files = std::fs::read_dir(rustc_print(&["target-libdir", "--target", TARGET])?)?.flatten();
+    let is_wanted = |name: &str| name.starts_with("libcompiler_builtins-") && name.ends_with(".rlib");
+    Ok(files.filter(|file| is_wanted(&file.file_name().to_string_lossy())).map(|file| file.path()).collect())
+}
+
 /// `rust-toolchain.toml` does not install the target where rustup's auto-install is off.
 fn add_target() -> Result<()> {
     if !rustc_print(&["target-libdir", "--target", TARGET])?.is_dir() {

@@ -4,7 +4,7 @@
 //! the files and bring in a second wasmtime, so only its archive is fetched.
 
 use crate::crates::Pinned;
-use crate::{cargo, when_changed};
+use crate::{cargo, sqlite, when_changed};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::fs;
@@ -46,9 +46,14 @@ pub(crate) fn component() -> Result<PathBuf> {
     let folder = cargo::build("python")?;
     let shim = folder.join("libskillcell_python.a");
     let component = cargo::guests_folder()?.join("python.wasm");
-    when_changed(&[&shim], &component, || {
+    let sqlite = sqlite::library()?;
+    when_changed(&Vec::from_iter([&*shim].into_iter().chain(sqlite.as_deref())), &component, || {
         let mut files = unpack_crate()?;
-        let mut libraries = vec![shared_library(&shim)?];
+        let mut libraries = vec![shared_library(&shim, &[])?];
+        libraries.extend(sqlite.as_ref().map(fs::read).transpose()?);
+        if let Some(cpython) = files.get_mut(LIBRARIES[0]) {
+            *cpython = sqlite::open_up(cpython, sqlite.is_none())?;
+        }
         for name in LIBRARIES {
             libraries.push(files.remove(name).with_context(|| format!("{} lacks {name}", CRATE.name))?);
         }
@@ -100,15 +105,16 @@ fn python_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-/// Links the shim with the toolchain's own `rust-lld`, so that no C compiler is needed.
-fn shared_library(archive: &Path) -> Result<Vec<u8>> {
+/// Links with the toolchain's own `rust-lld`, so that no C compiler is needed.
+pub(crate) fn shared_library(archive: &Path, helpers: &[PathBuf]) -> Result<Vec<u8>> {
     let lld = cargo::rustc_print(&["target-libdir"])?.join("../bin/rust-lld");
     let library = archive.with_extension("so");
     cargo::run(
         Command::new(lld)
             .args(["-flavor", "wasm", "-shared", "--experimental-pic", "--strip-debug"])
             .args(["--unresolved-symbols=import-dynamic", "--undefined=run", "-o"])
-            .args([&library, archive]),
+            .args([&library, archive])
+            .args(helpers),
     )?;
     Ok(fs::read(library)?)
 }

@@ -19,6 +19,11 @@ pub(crate) struct Pinned {
 impl Pinned {
     /// The files whose names end in `suffix`, each with its name less that suffix.
     pub(crate) fn files(&self, suffix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        self.files_in("", suffix)
+    }
+
+    /// The same, for those directly in a folder of this name.
+    pub(crate) fn files_in(&self, folder: &str, suffix: &str) -> Result<Vec<(String, Vec<u8>)>> {
         let path = self.archive()?;
         let bytes = fs::read(&path).with_context(|| format!("reading {}", path.display()))?;
         let digest = crate::hex(&Sha256::digest(&bytes));
@@ -28,7 +33,8 @@ impl Pinned {
         for entry in tar::Archive::new(flate2::read::GzDecoder::new(bytes.as_slice())).entries()? {
             let mut entry = entry?;
             let name = entry.path()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            if let Some(name) = name.strip_suffix(suffix) {
+            let is_in_folder = entry.path()?.parent().is_some_and(|parent| parent.ends_with(folder));
+            if let Some(name) = name.strip_suffix(suffix).filter(|_| is_in_folder) {
                 let mut content = Vec::new();
                 entry.read_to_end(&mut content)?;
                 files.push((name.to_owned(), content));

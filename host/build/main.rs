@@ -8,6 +8,7 @@ mod crates;
 mod npm;
 mod pip;
 mod split;
+mod sqlite;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};

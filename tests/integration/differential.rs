@@ -27,6 +27,12 @@ fn the_utilities_match_gnu() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs GNU's utilities")]
+fn children_threads_and_locks_match_cpython() {
+    assert_same_as("python3", "python");
+}
+
+#[test]
 #[cfg(feature = "js")]
 fn programs_match_node() {
     assert_same_as("node", "node");

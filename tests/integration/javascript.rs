@@ -43,7 +43,7 @@ fn what_is_not_supported_fails_and_says_so() {
         ("a.js", "(1).toLocaleString('en', { style: 'unit', unit: 'liter' })"),
         ("a.js", "new Intl.DateTimeFormat('en', { second: 'numeric', fractionalSecondDigits: 2 })"),
         ("a.js", "new (require('async_hooks').AsyncLocalStorage)().run(1, () => {})"),
-        ("a.js", "const c = require('child_process').spawn('sleep', ['2']); setTimeout(() => c.kill(), 500)"),
+        ("a.js", "require('child_process').fork('a.js')"),
         ("a.ts", "namespace N { export const x = 1 }"),
     ];
     for case in cases {

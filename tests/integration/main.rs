@@ -11,9 +11,11 @@ mod guards;
 #[cfg(feature = "js")]
 mod javascript;
 mod layers;
+mod locks;
 mod manual;
 mod mcp;
 mod operating;
+mod overlap;
 mod running;
 mod shell;
 mod support;

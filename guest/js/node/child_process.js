@@ -1,13 +1,26 @@
-// `node:child_process`. The host runs a child to its end, so its output arrives all at once.
+// `node:child_process`.
 
 import EventEmitter from "node:events";
 import path from "node:path";
-import { PassThrough, Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { operations } from "./files.js";
-import { hooks, nextTick } from "./loop.js";
+import { constants, kindOf, operations, share } from "./files.js";
+import { clearTimeout, nextTick, setTimeout, waitNow, watch } from "./loop.js";
 import { codedError, fromBytes, native, toBytes, unsupported } from "./native.js";
+import { PipeReader, PipeWriter } from "./pipes.js";
+import { sendSignal, signalNames } from "./signals.js";
+import { abortError } from "./timers.js";
+
+const MAX_BUFFER = 1024 * 1024;
+const ERROR_NUMBERS = {
+  ENOENT: 2,
+  EBADF: 9,
+  EAGAIN: 11,
+  EACCES: 13,
+  EMFILE: 24,
+  ENOBUFS: 105,
+  ETIMEDOUT: 110,
+};
 
 /** Sorts out `(file, [args], [options], [callback])`. */
 function parameters(file, ...rest) {
@@ -17,54 +30,99 @@ function parameters(file, ...rest) {
     ? [options.shell === true ? "sh" : options.shell, "-c", [file, ...args].join(" ")]
     : [file, ...args];
   const given = Array.isArray(options.stdio) ? options.stdio : Array(3).fill(options.stdio);
-  // Each becomes "pipe", "ignore" or a descriptor.
-  const stdio = [0, 1, 2].map((fd) =>
-    given[fd] === "inherit" ? fd : (given[fd]?.fd ?? given[fd] ?? "pipe"),
+  const stdio = Array.from({ length: Math.max(given.length, 3) }, (_, fd) =>
+    given[fd] === "inherit" ? fd : (given[fd] ?? (fd < 3 ? "pipe" : "ignore")),
   );
   return { file, args, argv, options, stdio, callback: rest.find((value) => typeof value === "function") };
 }
 
-function run({ file, args, argv, options, stdio }, input, syscall) {
-  const target = (fd) => ({ 1: "stdout", 2: "stderr" })[stdio[fd]] ?? `${stdio[fd]}`;
-  const failure = (code, reason = code) =>
-    Object.assign(codedError(code, `${syscall} ${file} ${reason}`), { syscall, path: file, spawnargs: args });
-  let completion;
+function failure({ file, args }, syscall, code, reason = code) {
+  const error = codedError(code, `${syscall} ${file} ${reason}`);
+  return Object.assign(error, {
+    errno: -ERROR_NUMBERS[code],
+    syscall: `${syscall} ${file}`,
+    path: file,
+    spawnargs: args,
+  });
+}
+
+/** Gives the child's ID or an error, and our end of each pipe. */
+function launch(call, syscall) {
+  const { argv, options, stdio } = call;
+  if (stdio.includes("ipc")) unsupported("A message channel to a child")();
+  const cwd = path.resolve(options.cwd instanceof URL ? fileURLToPath(options.cwd) : (options.cwd ?? "."));
+  const [ours, afterwards] = [[], []];
+  const theirEnd = (target, fd) => {
+    if (target === "ignore") {
+      const nothing = operations.open("/dev/null", "r+");
+      afterwards.push(() => operations.close(nothing));
+      return share(nothing);
+    }
+    if (typeof target !== "string")
+      return (target.fd === undefined && target.hostNumber) || share(target.fd ?? target);
+    const ends = native.pipe(true);
+    if (fd > 0) ends.reverse();
+    ours[fd] = ends[1];
+    afterwards.push(() => native.closeShared(ends[0]));
+    return ends[0];
+  };
   try {
-    completion = native.spawn({
-      argv,
-      env: Object.entries(options.env ?? process.env).flatMap(([name, value]) =>
-        value === undefined ? [] : [[name, `${value}`]],
-      ),
-      cwd: path.resolve(options.cwd instanceof URL ? fileURLToPath(options.cwd) : (options.cwd ?? ".")),
-      input: stdio[0] === 0 ? undefined : stdio[0] > 2 ? operations.readFile(stdio[0]) : toBytes(input ?? ""),
-      stdout: target(1),
-      stderr: target(2),
-      timeout: options.timeout,
-    });
+    const descriptors = stdio.map((target, fd) => [fd, theirEnd(target, fd)]);
+    if (kindOf(cwd) !== constants.S_IFDIR) throw "ENOENT";
+    const env = Object.entries(options.env ?? process.env).flatMap(([name, value]) =>
+      value === undefined ? [] : [[name, `${value}`]],
+    );
+    return { pid: native.spawn({ argv, env, cwd, descriptors }), ours };
   } catch (error) {
-    if (!error.code) throw error;
-    return {
-      error: failure(error.code, error.message),
-      status: null,
-      signal: null,
-      output: [null, null, null],
-    };
+    if (typeof error !== "string" && !error.code) throw error;
+    return { error: failure(call, syscall, error.code ?? error, error.message), ours };
+  } finally {
+    for (const action of afterwards) action();
   }
-  const [code, , , timedOut] = completion;
-  for (const fd of [1, 2]) if (stdio[fd] > 2) operations.write(stdio[fd], completion[fd]);
-  const output = [
-    null,
-    ...[1, 2].map((fd) => (stdio[fd] === "pipe" ? fromBytes(completion[fd], options.encoding) : null)),
-  ];
-  return timedOut
-    ? { error: failure("ETIMEDOUT"), status: null, signal: "SIGTERM", output }
-    : { status: code, signal: null, output };
+}
+
+function reap(pid) {
+  const ending = native.reap(pid);
+  return ending && { status: ending[0] ?? null, signal: signalNames[ending[1]] ?? null };
 }
 
 function spawnSync(...given) {
   const call = parameters(...given);
-  const result = run(call, call.options.input, "spawnSync");
-  return { ...result, pid: 1001, stdout: result.output[1], stderr: result.output[2] };
+  const { input, timeout, killSignal, encoding, maxBuffer = MAX_BUFFER } = call.options;
+  if (input !== undefined) call.stdio[0] = "pipe";
+  let { pid, ours, error } = launch(call, "spawnSync");
+  if (error) {
+    ours.forEach((number) => native.closeShared(number));
+    return { error, status: null, signal: null, output: null, pid: 0, stdout: null, stderr: null };
+  }
+  if (ours[0] !== undefined) {
+    native.writeShared(ours[0], toBytes(input ?? ""));
+    native.closeShared(ours[0]);
+  }
+  const pieces = call.stdio.map((_, fd) => (fd > 0 && ours[fd] !== undefined ? [] : null));
+  const open = new Set(pieces.keys().filter((fd) => pieces[fd]));
+  const finishWith = (fd) => open.delete(fd) && native.closeShared(ours[fd]);
+  const giveUp = (code) => {
+    error ??= failure(call, "spawnSync", code);
+    sendSignal(pid, killSignal);
+    [...open].forEach(finishWith);
+  };
+  const deadline = timeout > 0 ? native.now() + timeout : undefined;
+  let [ending, size] = [undefined, 0];
+  while (!(ending ??= reap(pid)) || open.size > 0) {
+    const events = [...open].map((fd) => ["readable", ours[fd]]).concat(ending ? [] : [["ended", pid]]);
+    const left = deadline && !error ? deadline - native.now() : undefined;
+    if (left <= 0) giveUp("ETIMEDOUT");
+    else waitNow(events, left);
+    for (const fd of open) {
+      const bytes = native.readShared(ours[fd], MAX_BUFFER);
+      if (bytes?.length === 0) finishWith(fd);
+      else if (bytes) pieces[fd].push(bytes);
+      if ((size += bytes?.length ?? 0) > maxBuffer) giveUp("ENOBUFS");
+    }
+  }
+  const output = pieces.map((received) => received && fromBytes(Buffer.concat(received), encoding));
+  return { ...(error && { error }), ...ending, output, pid, stdout: output[1], stderr: output[2] };
 }
 
 function execFileSync(...given) {
@@ -77,84 +135,118 @@ function execFileSync(...given) {
 }
 
 class ChildProcess extends EventEmitter {
-  pid = 1001;
   exitCode = null;
   signalCode = null;
   killed = false;
-  #input = [];
-  #started = false;
-  #unreported = false;
+  connected = false;
+  #watcher;
+  /** The child's end and that of each of its outputs, until they have come. */
+  #awaited = 1;
 
   constructor(call) {
     super();
-    const write = (chunk, _, done) => {
-      this.#input.push(chunk);
-      done(
-        this.#started
-          ? codedError("EPIPE", "In this sandbox a child's input must be written before it starts")
-          : null,
-      );
-    };
-    this.stdio = call.stdio.map((kind, fd) =>
-      kind !== "pipe" ? null : fd === 0 ? new Writable({ write }) : new PassThrough(),
+    const { pid, ours, error } = launch(call, "spawn");
+    Object.assign(this, { pid, spawnfile: call.argv[0], spawnargs: call.argv });
+    this.stdio = call.stdio.map((_, fd) =>
+      ours[fd] === undefined ? null : new (fd === 0 ? PipeWriter : PipeReader)(ours[fd]),
     );
     [this.stdin, this.stdout, this.stderr] = this.stdio;
-    hooks.idle.push(() => this.#run(call));
+    for (const output of this.stdio.slice(1).filter(Boolean)) {
+      this.#awaited++;
+      output.on("close", () => this.#countDown());
+      // Node reads ahead, so a child can write a little that nobody has asked for.
+      nextTick(() => output.read(0));
+    }
+    // Another child has taken over such a stream, and we must not read from it too.
+    for (const target of call.stdio)
+      if (target instanceof PipeReader && target.fd === undefined) target.destroy();
+    if (error) {
+      this.stdin?.destroy();
+      nextTick(() => this.#end({ status: error.errno, signal: null }, error));
+      return;
+    }
+    nextTick(() => this.emit("spawn"));
+    this.#watcher = watch(["ended", pid], () => this.#end(reap(pid)));
+    this.#limit(call.options);
   }
 
-  #run(call) {
-    this.#started = true;
-    const unstarted = { status: null, signal: this.signalCode, output: [] };
-    const result = this.killed ? unstarted : run(call, Buffer.concat(this.#input), "spawn");
-    // Timers that fell due while the child ran go first, as they would have.
-    this.#unreported = !this.killed && !result.error;
-    hooks.idle.unshift(() => this.#report(result));
-  }
-
-  #report({ error, status, signal, output }) {
-    this.#unreported = false;
-    const failed = error && !signal;
-    this.killed ||= Boolean(signal);
-    [this.exitCode, this.signalCode] = [failed ? -2 : status, signal];
-    this.emit(failed ? "error" : "spawn", error);
-    for (const fd of [1, 2]) this.stdio[fd]?.end(output[fd] ?? undefined);
-    // By the next idle moment, listeners have had all the output.
-    hooks.idle.unshift(() => {
-      if (!failed) this.emit("exit", status, signal);
-      nextTick(() => this.emit("close", this.exitCode, signal));
+  #limit({ timeout, killSignal, signal }) {
+    const timer = timeout > 0 ? setTimeout(() => this.kill(killSignal), timeout) : undefined;
+    const abort = () => this.kill(killSignal) && this.emit("error", abortError(signal));
+    if (signal?.aborted) nextTick(abort);
+    else signal?.addEventListener("abort", abort);
+    this.once("exit", () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
     });
   }
 
-  kill(signal = "SIGTERM") {
-    if (this.#unreported)
-      unsupported("Killing a child that has started, other than by the `timeout` option,")();
-    if (!this.#started) [this.killed, this.signalCode] = [true, signal];
-    return !this.#started;
+  #end({ status, signal }, error) {
+    [this.exitCode, this.signalCode, this.#watcher] = [status, signal, undefined];
+    this.stdin?.destroy();
+    if (error) this.emit("error", error);
+    else this.emit("exit", status, signal);
+    // Output that nobody reads would keep its stream from closing.
+    nextTick(() =>
+      this.stdio.slice(1).forEach((output) => output?.readableFlowing === null && output.resume()),
+    );
+    this.#countDown();
   }
 
-  ref() {}
+  #countDown() {
+    if (--this.#awaited === 0) this.emit("close", this.exitCode, this.signalCode);
+  }
 
-  unref() {}
+  kill(signal) {
+    const wasSent = this.#watcher !== undefined && sendSignal(this.pid, signal);
+    this.killed ||= wasSent;
+    return wasSent;
+  }
+
+  ref() {
+    if (this.#watcher) this.#watcher.referenced = true;
+  }
+
+  unref() {
+    if (this.#watcher) this.#watcher.referenced = false;
+  }
 }
 
 function execFile(...given) {
   const { callback, options, ...call } = parameters(...given);
+  const { timeout, killSignal, encoding = "utf8", maxBuffer = MAX_BUFFER } = options;
   const child = new ChildProcess({
     ...call,
-    options: { ...options, encoding: undefined },
+    options: { ...options, timeout: 0 },
     stdio: ["pipe", "pipe", "pipe"],
   });
-  const pieces = [child.stdout, child.stderr].map((stream) => {
+  let error = null;
+  const giveUp = () => {
+    child.stdio.forEach((stream) => stream?.destroy());
+    child.kill(killSignal);
+  };
+  const timer = timeout > 0 ? setTimeout(giveUp, timeout) : undefined;
+  const isText = Buffer.isEncoding(encoding);
+  const pieces = ["stdout", "stderr"].map((name) => {
     const received = [];
-    stream.on("data", (piece) => received.push(Buffer.from(piece)));
+    let room = maxBuffer;
+    if (isText) child[name]?.setEncoding(encoding);
+    child[name]?.on("data", (piece) => {
+      received.push(piece.slice(0, Math.max(room, 0)));
+      if ((room -= piece.length) >= 0) return;
+      error ??= codedError(
+        "ERR_CHILD_PROCESS_STDIO_MAXBUFFER",
+        `${name} maxBuffer length exceeded`,
+        RangeError,
+      );
+      giveUp();
+    });
     return received;
   });
-  let error = null;
-  child.on("error", (failure) => (error = failure));
+  child.on("error", (cause) => (error ??= cause));
   return child.on("close", (code, signal) => {
-    const [stdout, stderr] = pieces.map((received) =>
-      fromBytes(Buffer.concat(received), options.encoding === undefined ? "utf8" : options.encoding),
-    );
+    clearTimeout(timer);
+    const [stdout, stderr] = pieces.map((received) => (isText ? received.join("") : Buffer.concat(received)));
     const cmd = [call.file, ...call.args].join(" ");
     if (code !== 0)
       error ??= Object.assign(new Error(`Command failed: ${cmd}\n${stderr}`), {

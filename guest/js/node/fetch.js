@@ -2,15 +2,13 @@
 
 import { Blob } from "__wasm_rquickjs_builtin/http_blob";
 import { FormData, formDataToBlob } from "__wasm_rquickjs_builtin/http_form_data";
-import { Readable } from "node:stream";
+import { pipeline } from "node:stream";
 import { ReadableStream } from "node:stream/web";
-import { later, setTimeout, untilNextTimer } from "./loop.js";
-import { native, toBytes } from "./native.js";
+import { send } from "./exchange.js";
+import { toBytes } from "./native.js";
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
-/** A request that can be aborted gets at least this long, whatever other timers there are. */
-const LEAST_WAIT = 100;
 
 export class Headers {
   #values = new Map();
@@ -159,39 +157,6 @@ export class Response extends Body {
   }
 }
 
-/** Sends a request once. The body of the reply is an async iterable. */
-export async function send(request) {
-  const { read, ...reply } = await later(() => native.send(request));
-  async function* body() {
-    for (let piece; (piece = await later(read)).length > 0;) yield piece;
-  }
-  return { ...reply, body: body() };
-}
-
-/** No timer can fire while the host waits, so the wait ends when one is due that may abort it. */
-async function sendUnlessAborted(request, signal) {
-  for (;;) {
-    signal?.throwIfAborted();
-    const due = signal && untilNextTimer();
-    // Only a request that is safe to repeat is cut short, in case the timer was for something else.
-    const timeout =
-      due !== undefined && /^(GET|HEAD)$/.test(request.method) && !request.repeated
-        ? Math.max(due, LEAST_WAIT)
-        : undefined;
-    try {
-      const reply = await send({ ...request, timeout });
-      if (untilNextTimer() === 0) await new Promise((resolve) => setTimeout(resolve));
-      signal?.throwIfAborted();
-      return reply;
-    } catch (cause) {
-      if (signal?.aborted) throw signal.reason;
-      if (cause.code !== "ETIMEDOUT" || timeout === undefined) throw new TypeError("fetch failed", { cause });
-      await new Promise((resolve) => setTimeout(resolve));
-      request = { ...request, repeated: true };
-    }
-  }
-}
-
 export async function fetch(input, options) {
   const request = new Request(input, options);
   let { url, method } = request;
@@ -203,14 +168,14 @@ export async function fetch(input, options) {
   ])
     if (!headers.has(name)) headers.set(name, value);
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const reply = await sendUnlessAborted({ method, url, headers: [...headers], body }, request.signal);
+    const reply = await send({ method, url, headers: [...headers], body }, request.signal).catch((cause) => {
+      throw request.signal?.aborted ? request.signal.reason : new TypeError("fetch failed", { cause });
+    });
     const received = new Headers(reply.headers);
     if (!REDIRECTS.includes(reply.status) || !received.has("location") || request.redirect === "manual") {
       const compressed = /^(gzip|deflate)$/.test(received.get("content-encoding")) && method !== "HEAD";
       const content = compressed
-        ? Readable.from(reply.body, { objectMode: false }).pipe(
-            process.getBuiltinModule("zlib").createUnzip(),
-          )
+        ? pipeline(reply.body, process.getBuiltinModule("zlib").createUnzip(), () => {})
         : reply.body;
       return new Response(content, {
         status: reply.status,

@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { numbering, readNow, shared, writeNow } from "./descriptors.js";
 import { codedError, fromBytes, native, toBytes, unsupported } from "./native.js";
 
 const REASONS = {
@@ -12,16 +13,17 @@ const REASONS = {
   EIO: [5, "i/o error"],
   EISDIR: [21, "illegal operation on a directory"],
   ELOOP: [40, "too many symbolic links encountered"],
+  EMFILE: [24, "too many open files"],
   ENOENT: [2, "no such file or directory"],
   ENOSPC: [28, "no space left on device"],
   ENOTDIR: [20, "not a directory"],
   ENOTEMPTY: [39, "directory not empty"],
   EPIPE: [32, "broken pipe"],
   EROFS: [30, "read-only file system"],
+  ESPIPE: [29, "invalid seek"],
   EXDEV: [18, "cross-device link not permitted"],
 };
 const CHUNK = 1 << 20;
-const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 export const constants = {
   F_OK: 0,
@@ -48,8 +50,20 @@ export const constants = {
   S_IXGRP: 0o10,
   S_IXOTH: 0o1,
 };
-/** The path of each open descriptor. */
+/** The path of each descriptor that the script has opened, and whether it appends. */
 const opened = new Map();
+
+/** The host's number for a descriptor, which from now on keeps its position. */
+export function share(fd) {
+  if (!shared.has(fd)) shared.set(fd, native.share(fd, opened.get(fd)?.appends ?? false));
+  return shared.get(fd);
+}
+
+/** The descriptor that a path such as `/dev/stdin` stands for, if it is one that the host keeps. */
+function sharedAt(absolute) {
+  const fd = native.descriptorNamed(absolute);
+  return shared.has(fd) ? fd : undefined;
+}
 
 function nameOf(file) {
   if (file instanceof URL) return fileURLToPath(file);
@@ -167,7 +181,7 @@ function withDescriptor(file, flags, mode, action) {
 
 function readPiece(fd, length, position) {
   return attempt("read", [], () =>
-    fd === 0 ? native.readInput(length, undefined) : native.read(fd, length, position),
+    shared.has(fd) ? readNow(shared.get(fd), length, position) : native.read(fd, length, position),
   );
 }
 
@@ -175,6 +189,8 @@ const positionOf = (position) => ((position ?? -1) < 0 ? undefined : Number(posi
 const seconds = (time) => (time instanceof Date ? time / 1000 : Number(time));
 
 function stat(syscall, file, options) {
+  const fd = sharedAt(nameOf(file));
+  if (fd !== undefined) return operations.fstat(fd);
   if (options?.throwIfNoEntry === false && !kindOf(path.resolve(nameOf(file)), syscall === "stat"))
     return undefined;
   return attempt(
@@ -202,14 +218,19 @@ function removeTree(absolute, kind) {
 export const operations = {
   open: (file, flags = "r", mode) =>
     attempt("open", [file], (absolute) => {
-      if (STANDARD_STREAMS.includes(absolute)) return STANDARD_STREAMS.indexOf(absolute);
       const setsMode = mode !== undefined && !kindOf(absolute);
-      const fd = native.open(absolute, flagLetters(flags));
+      const fd = native.open(absolute, flagLetters(flags), numbering.lowestFree);
       if (setsMode) operations.chmod(absolute, mode);
-      opened.set(fd, absolute);
+      opened.set(fd, { absolute, appends: flagLetters(flags).includes("a") });
+      if (native.descriptorNamed(absolute) !== undefined) share(fd);
       return fd;
     }),
-  close: (fd) => attempt("close", [], () => (fd > 2 ? native.close(fd) : undefined)),
+  close: (fd) =>
+    attempt("close", [], () => {
+      if (shared.has(fd)) native.closeShared(shared.get(fd));
+      const wasShared = shared.delete(fd);
+      if (opened.delete(fd) || !wasShared) native.close(fd);
+    }),
 
   read(fd, buffer, ...rest) {
     const {
@@ -230,7 +251,9 @@ export const operations = {
       .subarray(offset ?? 0)
       .subarray(0, length ?? undefined);
     attempt("write", [], () =>
-      fd <= 2 ? native.writeOutput(fd, bytes) : native.write(fd, bytes, positionOf(position)),
+      shared.has(fd)
+        ? writeNow(shared.get(fd), bytes, positionOf(position))
+        : native.write(fd, bytes, positionOf(position)),
     );
     return bytes.length;
   },
@@ -254,12 +277,14 @@ export const operations = {
   stat: (file, options) => stat("stat", file, options),
   lstat: (file, options) => stat("lstat", file, options),
   fstat: (fd) =>
-    attempt(
-      "fstat",
-      [],
-      () =>
-        new Stats(fd > 2 ? native.statOpen(fd) : [constants.S_IFIFO, 0, 0, 0], opened.get(fd) ?? "/dev/null"),
-    ),
+    attempt("fstat", [], () => {
+      const [absolute = "/dev/null", found] = [
+        opened.get(fd)?.absolute,
+        shared.has(fd) && native.statShared(shared.get(fd)),
+      ];
+      const isOurs = !found || (opened.has(fd) && found[0] === constants.S_IFREG);
+      return new Stats(isOurs ? native.statOpen(fd) : found, absolute);
+    }),
   access: (file, wanted = 0) =>
     attempt("access", [file], (absolute) => {
       native.stat(absolute, true);
@@ -270,7 +295,7 @@ export const operations = {
       native.stat(absolute, true);
       native.setMode(absolute, typeof mode === "string" ? parseInt(mode, 8) : mode);
     }),
-  fchmod: (fd, mode) => operations.chmod(opened.get(fd), mode),
+  fchmod: (fd, mode) => operations.chmod(opened.get(fd)?.absolute, mode),
   futimes: (fd, _, modified) => attempt("futime", [], () => native.setModified(fd, seconds(modified))),
   utimes(file, accessed, modified) {
     const flags = operations.stat(file).isDirectory() ? "r" : "r+";
@@ -333,7 +358,7 @@ export const operations = {
     const isItself = exists(to) && operations.realpath(from) === operations.realpath(to);
     // Writing it again would first empty the only copy.
     if (isItself && !(flags & constants.COPYFILE_EXCL)) return;
-    // A read-only grant hides the write bit of what is copied from it.
+    // What is copied from a read-only place is meant to be worked on.
     const mode = (operations.stat(from).mode & 0o777) | 0o200;
     operations.writeFile(to, bytes, { flag: flags & constants.COPYFILE_EXCL ? "wx" : "w", mode });
   },

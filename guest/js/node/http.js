@@ -1,16 +1,20 @@
 // The client half of `node:http` and `node:https`.
 
 import { Readable, Writable } from "node:stream";
-import { send } from "./fetch.js";
+import { send } from "./exchange.js";
 import { codedError, unsupported } from "./native.js";
+import { abortError } from "./timers.js";
 
 class IncomingMessage extends Readable {
   httpVersion = "1.1";
   headers = {};
   #body;
+  #giveUp;
+  #onProgress;
 
-  constructor({ status, reason, headers, body }) {
+  constructor({ status, reason, headers, body }, giveUp, onProgress) {
     super();
+    [this.#giveUp, this.#onProgress] = [giveUp, onProgress];
     Object.assign(this, { statusCode: status, statusMessage: reason, rawHeaders: headers.flat() });
     this.#body = body;
     for (const [name, value] of headers) {
@@ -23,9 +27,15 @@ class IncomingMessage extends Readable {
   _read() {
     const receive = ({ done, value }) => {
       this.complete = done;
+      this.#onProgress();
       this.push(done ? null : Buffer.from(value));
     };
     this.#body.next().then(receive, (error) => this.destroy(error));
+  }
+
+  _destroy(error, done) {
+    this.#giveUp();
+    done(error?.code === "ECONNRESET" && this.listenerCount("error") === 0 ? null : error);
   }
 }
 
@@ -41,6 +51,9 @@ class ClientRequest extends Writable {
   #timeout;
   #headers = new Map();
   #pieces = [];
+  #controller = new AbortController();
+  #reply;
+  #timer;
 
   constructor(protocol, ...given) {
     super({ autoDestroy: false });
@@ -52,6 +65,9 @@ class ClientRequest extends Writable {
       this.setHeader("authorization", `Basic ${Buffer.from(options.auth).toString("base64")}`);
     for (const [name, value] of Object.entries(options.headers ?? {})) this.setHeader(name, value);
     if (given[0]) this.once("response", given[0]);
+    const abort = () => this.#reply?.complete || this.destroy(abortError(options.signal));
+    if (options.signal?.aborted) abort();
+    else options.signal?.addEventListener("abort", abort);
   }
 
   setHeader(name, value) {
@@ -69,7 +85,25 @@ class ClientRequest extends Writable {
 
   setTimeout(timeout, callback) {
     this.#timeout = timeout;
+    this.#restartTimer();
     return callback ? this.once("timeout", callback) : this;
+  }
+
+  /** As in Node, silence for that long is only an event. The request goes on unless it is destroyed. */
+  #restartTimer() {
+    clearTimeout(this.#timer);
+    if (this.#timeout > 0 && !this.#controller.signal.aborted)
+      this.#timer = setTimeout(() => this.emit("timeout"), this.#timeout).unref();
+  }
+
+  #giveUp(reason) {
+    this.#controller.abort(reason);
+    this.#restartTimer();
+  }
+
+  _destroy(error, done) {
+    this.#giveUp(codedError("ECONNRESET", "aborted"));
+    done(error ?? (this.#reply ? null : codedError("ECONNRESET", "socket hang up")));
   }
 
   getHeaders() {
@@ -90,20 +124,20 @@ class ClientRequest extends Writable {
     const headers = [...this.#headers].flatMap(([name, values]) =>
       [values].flat().map((value) => [name, `${value}`]),
     );
-    const fail = (error) => {
-      if (error.code === "ETIMEDOUT") this.emit("timeout");
-      if (!this.destroyed) this.destroy(error);
-      else if (!this.errored) this.emit("error", codedError("ECONNRESET", "socket hang up"));
+    const request = { method: this.method, url: this.#url, headers, body: Buffer.concat(this.#pieces) };
+    const receive = (reply) => {
+      this.#reply = new IncomingMessage(
+        reply,
+        () => this.#giveUp(),
+        () => this.#restartTimer(),
+      );
+      this.#restartTimer();
+      if (!this.emit("response", this.#reply)) this.#reply.resume();
     };
-    send({
-      method: this.method,
-      url: this.#url,
-      headers,
-      body: Buffer.concat(this.#pieces),
-      timeout: this.#timeout,
-    }).then(
-      (reply) => process.nextTick(() => this.emit("response", new IncomingMessage(reply))),
-      (error) => process.nextTick(fail, error),
+    this.#restartTimer();
+    send(request, this.#controller.signal).then(
+      (reply) => process.nextTick(receive, reply),
+      (error) => this.destroy(error),
     );
   }
 }

@@ -1,23 +1,25 @@
-// The event loop. The host's calls block, so "I/O" is a queue of tasks that each run to their end.
+// The event loop. Calls on files never wait, so they are a queue of tasks. Pipes, children and
+// requests are watched through the host.
 
+import { Heap } from "./heap.js";
 import { codedError, native } from "./native.js";
 
 const MAX_DELAY = 2 ** 31 - 1;
 let ticks = [];
 let tasks = [];
 let immediates = [];
-/** Soonest first. */
-const timers = [];
+const timers = new Heap((a, b) => a.due < b.due || (a.due === b.due && a.order < b.order));
+const timersById = new Map();
+const watchers = new Set();
 const rejections = new Map();
 let lastTimerId = 0;
+let lastTimerOrder = 0;
 
 export const hooks = {
   /** Takes an uncaught error and where it came from. */
   onError: undefined,
-  /** Set while standard input is wanted. Takes the longest time to wait. */
-  pollInput: undefined,
-  /** Work that waits until nothing else is ready. */
-  idle: [],
+  /** Set while the script listens for signals. Takes those that have come, as bits. */
+  onSignals: undefined,
 };
 
 function requireFunction(callback) {
@@ -81,12 +83,14 @@ class Timeout {
   refresh() {
     this.close();
     this.due = native.now() + this.delay;
-    timers.splice(timers.findLastIndex((other) => other.due <= this.due) + 1, 0, this);
+    this.order = ++lastTimerOrder;
+    timers.add(this);
+    timersById.set(this.#id, this);
     return this;
   }
 
   close() {
-    if (this.due !== undefined) timers.splice(timers.indexOf(this), 1);
+    if (timersById.delete(this.#id)) timers.remove(this);
     this.due = undefined;
     return this;
   }
@@ -111,7 +115,7 @@ class Timeout {
 export const setTimeout = (callback, delay, ...args) => new Timeout(callback, delay, args, false);
 export const setInterval = (callback, delay, ...args) => new Timeout(callback, delay, args, true);
 export function clearTimeout(timer) {
-  (timer instanceof Timeout ? timer : timers.find((other) => +other === +timer))?.close();
+  (timer instanceof Timeout ? timer : timersById.get(+timer))?.close();
 }
 
 export function setImmediate(callback, ...args) {
@@ -129,26 +133,45 @@ export function clearImmediate(immediate) {
   if (immediate) immediate.callback = () => {};
 }
 
-/** Milliseconds until the next timer, which a blocking call should not outlast if it can be aborted. */
-export function untilNextTimer() {
-  return timers.length > 0 ? Math.max(timers[0].due - native.now(), 0) : undefined;
+/** Calls back once, when an event such as `["readable", number]` has happened. */
+export function watch(event, callback, referenced = true) {
+  const watcher = { event, callback, referenced, cancel: () => watchers.delete(watcher) };
+  watchers.add(watcher);
+  return watcher;
+}
+
+/** Waits with nothing else running, and gives the places of the events that have happened. */
+export function waitNow(events, milliseconds) {
+  const [ready, signals] = native.wait(events, milliseconds);
+  if (signals !== 0) queueTask(() => hooks.onSignals?.(signals));
+  return ready;
 }
 
 const isReady = () => tasks.length > 0 || immediates.length > 0;
 
+function hasReferenced(items) {
+  for (const item of items) if (item.referenced) return true;
+  return false;
+}
+
 export function isAlive() {
-  return (
-    isReady() ||
-    hooks.idle.length > 0 ||
-    hooks.pollInput !== undefined ||
-    timers.some((timer) => timer.referenced)
-  );
+  return isReady() || hasReferenced(watchers) || hasReferenced(timersById.values());
+}
+
+function poll() {
+  const mayWait = !isReady() && isAlive();
+  if (!mayWait && watchers.size === 0 && !hooks.onSignals) return;
+  const untilNextTimer = timers.first && Math.max(timers.first.due - native.now(), 0);
+  const watched = [...watchers];
+  const events = watched.map((watcher) => watcher.event);
+  for (const place of waitNow(events, mayWait ? untilNextTimer : 0))
+    if (watched[place].cancel()) turn(watched[place].callback);
 }
 
 export function runLoop() {
   while (isAlive()) {
-    for (const now = native.now(); timers[0]?.due <= now;) {
-      const timer = timers[0].repeats ? timers[0].refresh() : timers[0].close();
+    for (const now = native.now(); timers.first?.due <= now;) {
+      const timer = timers.first.repeats ? timers.first.refresh() : timers.first.close();
       turn(timer.callback, timer.args, timer);
     }
     const ready = tasks;
@@ -157,9 +180,6 @@ export function runLoop() {
     const waiting = immediates;
     immediates = [];
     for (const immediate of waiting) turn(immediate.callback, immediate.args);
-    if (isReady()) continue;
-    if (hooks.idle.length > 0) turn(hooks.idle.shift());
-    else if (hooks.pollInput) turn(hooks.pollInput, [untilNextTimer()]);
-    else if (isAlive()) native.sleep(untilNextTimer());
+    poll();
   }
 }

@@ -3,6 +3,7 @@
 import { builtins } from "./builtins.js";
 import "./language.js";
 import path from "node:path";
+import { inherit } from "./descriptors.js";
 import { hooks, isAlive, runLoop, turn } from "./loop.js";
 import { createRequire, runMain } from "./modules.js";
 import { native } from "./native.js";
@@ -72,6 +73,8 @@ function start(args) {
 native.main = (argv, environment, cwd) => {
   Object.assign(state, { cwd, started: native.now() });
   for (const [name, value] of environment) process.env[name] = value;
+  [process.pid, process.ppid] = native.identity();
+  inherit();
   process.argv.push(process.execPath);
   hooks.onError = fail;
   let unsettled = false;

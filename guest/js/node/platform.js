@@ -2,6 +2,7 @@
 
 import { native, unsupported } from "./native.js";
 import { env, state } from "./process.js";
+import { signalNumbers } from "./signals.js";
 
 const missing = (what, names) =>
   Object.fromEntries(names.split(" ").map((name) => [name, unsupported(what)]));
@@ -9,19 +10,7 @@ const missing = (what, names) =>
 export const os = {
   EOL: "\n",
   devNull: "/dev/null",
-  constants: {
-    signals: {
-      SIGHUP: 1,
-      SIGINT: 2,
-      SIGQUIT: 3,
-      SIGABRT: 6,
-      SIGKILL: 9,
-      SIGUSR1: 10,
-      SIGUSR2: 12,
-      SIGPIPE: 13,
-      SIGTERM: 15,
-    },
-  },
+  constants: { signals: signalNumbers },
   homedir: () => env.HOME ?? "/",
   tmpdir: () => env.TMPDIR ?? "/tmp",
   hostname: () => "sandbox",

@@ -4,6 +4,7 @@ import EventEmitter from "node:events";
 import path from "node:path";
 import { nextTick } from "./loop.js";
 import { codedError, native } from "./native.js";
+import { deliverSignalsTo, sendSignal } from "./signals.js";
 
 export { nextTick };
 
@@ -35,8 +36,8 @@ const process = Object.assign(new EventEmitter(), {
   features: {},
   platform: "linux",
   arch: "wasm32",
-  pid: 1000,
-  ppid: 999,
+  pid: undefined,
+  ppid: undefined,
   argv: [],
   argv0: "node",
   execArgv: [],
@@ -67,11 +68,9 @@ const process = Object.assign(new EventEmitter(), {
     native.exit(Number(process.exitCode ?? 0) & 0xff);
   },
 
-  kill(pid, signal = "SIGTERM") {
-    if (pid !== process.pid) throw codedError("ESRCH", "kill ESRCH");
-    if (process.listenerCount(signal) > 0) nextTick(() => process.emit(signal, signal));
-    else if (signal !== 0) native.exit(128 + process.getBuiltinModule("os").constants.signals[signal]);
-    return true;
+  kill(pid, signal) {
+    if (sendSignal(Number(pid), signal)) return true;
+    throw Object.assign(codedError("ESRCH", "kill ESRCH"), { errno: -3, syscall: "kill" });
   },
 
   emitWarning(warning) {
@@ -85,5 +84,6 @@ const process = Object.assign(new EventEmitter(), {
   },
 });
 
+deliverSignalsTo(process);
 globalThis.process = process;
 export default process;

@@ -1,19 +1,24 @@
 // `process.stdin`, `stdout` and `stderr`. Input is read only while the script asks for it.
 
-import { Readable, Writable } from "node:stream";
-import { hooks } from "./loop.js";
-import { fromBytes, native, toBytes } from "./native.js";
-
-const CHUNK = 65536;
+import { Writable } from "node:stream";
+import { writeNow } from "./descriptors.js";
+import { nextTick } from "./loop.js";
+import { codedError, native, toBytes } from "./native.js";
+import { PipeReader } from "./pipes.js";
 
 function output(fd) {
   const write = (chunk, encoding) => {
     try {
-      native.writeOutput(fd, toBytes(chunk, encoding));
-    } catch (error) {
-      if (typeof error !== "string") throw error;
-      // The reader has gone, which ends most programs quietly.
-      native.exit(141);
+      writeNow(fd, toBytes(chunk, encoding));
+    } catch (code) {
+      if (typeof code !== "string") throw code;
+      const error = Object.assign(codedError(code, `write ${code}`), { syscall: "write" });
+      // `console` adds a listener of its own for each write, which swallows errors.
+      if (stream.rawListeners("error").some((listener) => !listener.listener))
+        return nextTick(() => stream.emit("error", error));
+      if (code !== "EPIPE" && fd === 1) console.error(error);
+      // If the reader has gone, that ends most programs quietly.
+      native.exit(code === "EPIPE" ? 141 : 1);
     }
   };
   const stream = new Writable({
@@ -22,7 +27,7 @@ function output(fd) {
       done();
     },
   });
-  // Writing never waits, so the stream's machinery is needed only to call back.
+  // Writing is synchronous, as Node's is to files and pipes, so the stream's machinery is needed only to call back.
   stream.write = function (chunk, ...rest) {
     if (rest.length > 0) return Writable.prototype.write.call(stream, chunk, ...rest);
     write(chunk);
@@ -31,29 +36,6 @@ function output(fd) {
   return Object.assign(stream, { fd, _isStdio: true });
 }
 
-function poll(timeout) {
-  const bytes = native.readInput(CHUNK, timeout);
-  if (!bytes) return;
-  hooks.pollInput = undefined;
-  stdin.push(bytes.length > 0 ? fromBytes(bytes) : null);
-}
-
-let wanted = false;
-function watch(on) {
-  hooks.pollInput = on && wanted ? poll : undefined;
-  return stdin;
-}
-
-export const stdin = new Readable({
-  read() {
-    wanted = true;
-    watch(stdin.readableFlowing !== false || stdin.listenerCount("readable") > 0);
-  },
-});
-stdin.on("pause", () => watch(stdin.listenerCount("readable") > 0));
-stdin.on("resume", () => watch(!stdin.readableEnded && !stdin.isPaused()));
-stdin.on("close", () => watch(false));
-Object.assign(stdin, { fd: 0, ref: () => stdin, unref: () => watch(false) });
-
+export const stdin = Object.assign(new PipeReader(0), { fd: 0 });
 export const stdout = output(1);
 export const stderr = output(2);

@@ -11,6 +11,9 @@ pub(crate) const IMMUTABLE_TYPE: u32 = 1 << 8;
 /// Where `tp_clear` lies, and `Py_tp_clear`.
 pub(crate) const TYPE_CLEAR_WORD: usize = 24;
 pub(crate) const CLEAR_SLOT: c_int = 51;
+/// Where `eval_breaker` lies in a `PyThreadState`, and `_PY_GC_SCHEDULED_BIT`.
+pub(crate) const EVAL_BREAKER_WORD: usize = 3;
+pub(crate) const COLLECTION_DUE: u8 = 1 << 4;
 
 #[repr(C)]
 pub(crate) struct PyMethodDef {
@@ -21,7 +24,7 @@ pub(crate) struct PyMethodDef {
 }
 
 unsafe extern "C" {
-    pub(crate) static PyExc_ValueError: Raw;
+    pub(crate) static PyExc_OSError: Raw;
 
     pub(crate) fn PyInitConfig_Create() -> Raw;
     pub(crate) fn PyInitConfig_SetInt(config: Raw, name: *const c_char, value: i64) -> c_int;
@@ -45,7 +48,11 @@ unsafe extern "C" {
     pub(crate) fn PyObject_Call(function: Raw, arguments: Raw, keywords: Raw) -> Raw;
     pub(crate) fn PyErr_Occurred() -> Raw;
     pub(crate) fn PyErr_Print();
-    pub(crate) fn PyErr_SetString(kind: Raw, message: *const c_char);
+    pub(crate) fn PyErr_SetFromErrno(kind: Raw) -> Raw;
+    pub(crate) fn PyErr_SetInterruptEx(signal: c_int) -> c_int;
+    pub(crate) fn PyGILState_Ensure() -> c_int;
+    pub(crate) fn PyGILState_Release(state: c_int);
+    pub(crate) fn PyThreadState_Get() -> Raw;
     pub(crate) fn Py_DecRef(object: Raw);
     pub(crate) fn Py_NewRef(object: Raw) -> Raw;
     pub(crate) fn Py_GetConstant(constant: u32) -> Raw;

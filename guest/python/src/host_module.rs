@@ -1,8 +1,12 @@
 //! The built-in module `_host`: our WIT imports as Python functions (see `stubs/_host.pyi`).
 //!
 //! A call that can fail returns `(error, value)`, where `error` is `(kind, message)` or `None`.
+//! One that takes a descriptor raises `OSError`.
 
 use crate::cpython::{self as c, PyMethodDef, Raw};
+use crate::libc::descriptors;
+use crate::skillcell::skills::descriptors::{self as host, IoError, LockMode, Range};
+use crate::skillcell::skills::events::{self, Event};
 use crate::skillcell::skills::{advice, code, http, permissions, precompiled, process};
 use crate::values::{FromPython, IntoPython, Object, Raised};
 use alloc::string::String;
@@ -26,19 +30,38 @@ fn http_result<T>(result: Result<T, http::HttpError>) -> Fallible<T> {
     }
 }
 
-fn output(name: &str) -> Result<process::Output, Raised> {
-    Ok(match name {
-        "parent-stdout" => process::Output::ParentStdout,
-        "parent-stderr" => process::Output::ParentStderr,
-        "capture-stdout" => process::Output::CaptureStdout,
-        "capture-stderr" => process::Output::CaptureStderr,
-        "discard" => process::Output::Discard,
-        _ => return Err(Raised::value_error(c"unknown output")),
-    })
+impl From<IoError> for Raised {
+    fn from(error: IoError) -> Self {
+        descriptors::fail(error);
+        // SAFETY: the interpreter is running.
+        unsafe { c::PyErr_SetFromErrno(c::PyExc_OSError) };
+        Self
+    }
+}
+
+/// Has CPython run the handlers of the signals that come, as soon as it is back in Python code.
+fn wait_and_trip(events: &[Event], nanoseconds: Option<u64>) -> Vec<u32> {
+    let wakening = events::wait(events, nanoseconds);
+    for signal in (1..32).filter(|signal| wakening.signals >> signal & 1 == 1) {
+        // SAFETY: it checks the number.
+        unsafe { c::PyErr_SetInterruptEx(signal) };
+    }
+    wakening.ready
+}
+
+/// Python knows them by their places here.
+const LOCK_MODES: [LockMode; 3] = [LockMode::Unlocked, LockMode::Shared, LockMode::Exclusive];
+
+fn lock_mode(place: u32) -> Result<LockMode, IoError> {
+    LOCK_MODES.get(place as usize).copied().ok_or(IoError::Invalid)
+}
+
+fn range((start, length): (i64, i64)) -> Range {
+    Range { start: start as u64, length: length as u64 }
 }
 
 macro_rules! functions {
-    ($(fn $name:ident($($parameter:ident: $type:ty),+) $body:block)+) => {
+    ($(fn $name:ident($($parameter:ident: $type:ty),*) $body:block)+) => {
         static mut FUNCTIONS: &mut [PyMethodDef] = &mut [
             $(PyMethodDef {
                 name: concat!(stringify!($name), "\0").as_ptr().cast(),
@@ -47,7 +70,7 @@ macro_rules! functions {
                         let attempt = || {
                             // SAFETY: CPython lends a tuple for the length of the call.
                             let arguments = ManuallyDrop::new(unsafe { Object::new(arguments) }?);
-                            let ($($parameter,)+): ($($type,)+) = FromPython::from_python(&arguments)?;
+                            let ($($parameter,)*): ($($type,)*) = FromPython::from_python(&arguments)?;
                             $body.into_python()
                         };
                         attempt().map_or(null_mut(), Object::into_raw)
@@ -63,44 +86,122 @@ macro_rules! functions {
 }
 
 functions! {
-    fn spawn(
-        argv: Vec<String>, env: Pairs<String>, cwd: String, stdin: Option<Vec<u8>>,
-        stdout: String, stderr: String, timeout_ms: Option<i64>
-    ) {
-        let stdin = stdin.map_or(process::Input::Inherit, process::Input::Bytes);
-        let (stdout, stderr) = (output(&stdout)?, output(&stderr)?);
-        let timeout_ms = timeout_ms.map(|ms| ms.max(0) as u64);
-        match process::spawn(&process::Command { argv, env, cwd, stdin, stdout, stderr, timeout_ms }) {
-            Ok(done) => {
-                let (code, timed_out) = (i64::from(done.exit_code), i64::from(done.timed_out));
-                (None, Some((code, done.stdout, done.stderr, timed_out)))
-            }
+    fn spawn(argv: Vec<String>, env: Pairs<String>, cwd: String, descriptors: Vec<(u32, u32)>, is_tied: bool) {
+        match process::spawn(&process::Command { argv, env, cwd, descriptors, is_tied }) {
+            Ok(child) => (None, Some(i64::from(child))),
             Err(process::SpawnError::NotFound) => failed("not-found", String::new()),
+            Err(process::SpawnError::Busy(message)) => failed("busy", message),
             Err(process::SpawnError::Refused(message)) => failed("refused", message),
         }
+    }
+
+    fn reap(child: u32) {
+        process::reap(child).map(|ending| match ending {
+            process::Ending::Exited(code) => i64::from(code),
+            process::Ending::Signalled(signal) => -i64::from(signal),
+        })
+    }
+
+    fn parent_id() {
+        i64::from(process::identity().1)
+    }
+
+    fn send_signal(target: u32, signal: u32, is_for_group: bool) {
+        let exists = process::send_signal(target, signal as u8, is_for_group);
+        // It may have been for us.
+        wait_and_trip(&[], Some(0));
+        i64::from(exists)
+    }
+
+    fn handle_signals(caught: u32, ignored: u32) {
+        // SAFETY: the interpreter is running.
+        let state = unsafe { c::PyThreadState_Get() };
+        process::flag_signals_at((state as usize + c::EVAL_BREAKER_WORD * size_of::<usize>()) as u32, c::COLLECTION_DUE);
+        process::handle_signals(caught, ignored)
+    }
+
+    fn notice_signals() {
+        drop(wait_and_trip(&[], Some(0)))
+    }
+
+    fn set_alarm(nanoseconds: Option<i64>) {
+        process::set_alarm(nanoseconds.map(|time| time.max(0) as u64))
+    }
+
+    fn wait(events: Pairs<u32>, nanoseconds: Option<i64>) {
+        let event = |(kind, id): (String, u32)| match kind.as_str() {
+            "readable" => Event::Readable(id),
+            "writable" => Event::Writable(id),
+            "ended" => Event::Ended(id),
+            _ => Event::Answered(id),
+        };
+        let events: Vec<_> = events.into_iter().map(event).collect();
+        let ready = wait_and_trip(&events, nanoseconds.map(|time| time.max(0) as u64));
+        ready.into_iter().map(i64::from).collect::<Vec<_>>()
+    }
+
+    fn pipe() {
+        descriptors::pipe().map(|(reader, writer)| (i64::from(reader), i64::from(writer)))?
+    }
+
+    fn duplicate(descriptor: i32, target: Option<i32>) {
+        i64::from(descriptors::duplicate(descriptor, target)?)
+    }
+
+    fn share(descriptor: i32) {
+        i64::from(descriptors::share(descriptor)?.number)
+    }
+
+    fn kind_of(descriptor: i32) {
+        let found = descriptors::shared(descriptor).and_then(|shared| host::describe(shared.number));
+        found.map(|found| String::from(["pipe", "file", "device"][found.kind as usize]))
+    }
+
+    fn blocking(descriptor: i32, is_blocking: Option<bool>) {
+        let shared = descriptors::share(descriptor)?;
+        i64::from(shared.is_blocking.replace(is_blocking.unwrap_or(shared.is_blocking.get())))
+    }
+
+    fn has_ended(descriptor: i32) {
+        i64::from(host::describe(descriptors::share(descriptor)?.number).is_some_and(|found| found.is_spent))
+    }
+
+    fn read_by_line(descriptor: i32) {
+        descriptors::share(descriptor)?.reads_by_line.set(true)
+    }
+
+    fn lock(descriptor: i32, mode: u32, extent: Option<(i64, i64)>) {
+        host::lock(descriptors::share(descriptor)?.number, lock_mode(mode)?, extent.map(range))?
+    }
+
+    fn lock_in_the_way(descriptor: i32, mode: u32, extent: (i64, i64)) {
+        host::lock_in_the_way(descriptors::share(descriptor)?.number, lock_mode(mode)?, range(extent))? as i64
+    }
+
+    fn transactions() {
+        crate::sqlite::transactions()
     }
 
     fn which(program: String) {
         process::which(&program)
     }
 
-    fn send(method: String, url: String, headers: Pairs<Vec<u8>>, body: Vec<u8>, timeout_ms: Option<i64>) {
+    fn start_request(method: String, url: String, headers: Pairs<Vec<u8>>, body: Vec<u8>, timeout_ms: Option<i64>) {
         let timeout_ms = timeout_ms.map(|ms| ms.max(0) as u64);
-        http_result(http::send(&http::Request { method, url, headers, body, timeout_ms }).map(|reply| {
-            let body = i64::from(reply.body.take_handle());
-            (i64::from(reply.status), reply.reason, reply.headers, body)
-        }))
+        http_result(http::start(&http::Request { method, url, headers, body, timeout_ms }).map(i64::from))
     }
 
-    fn read_body(handle: i32) {
-        // SAFETY: the runtime checks handles, and traps on one that `send` did not return.
-        let body = ManuallyDrop::new(unsafe { http::Body::from_handle(handle as u32) });
-        http_result(body.read())
+    fn take_head(request: u32) {
+        let head = |head: http::Head| (i64::from(head.status), head.reason, head.headers);
+        http_result(http::take_head(request).map(|found| found.map(head)))
     }
 
-    fn close_body(handle: i32) {
-        // SAFETY: as in `read_body`.
-        drop(unsafe { http::Body::from_handle(handle as u32) })
+    fn read_body(request: u32) {
+        http_result(http::read(request))
+    }
+
+    fn close_request(request: u32) {
+        http::close(request)
     }
 
     fn set_mode(path: String, mode: i32) {

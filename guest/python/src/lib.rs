@@ -12,6 +12,7 @@ mod cpython;
 mod host_module;
 mod libc;
 mod small_objects;
+mod sqlite;
 mod values;
 
 use alloc::ffi::CString;
@@ -43,6 +44,7 @@ impl Guest for Python {
     }
 
     fn run(Invocation { argv, env, cwd }: Invocation) -> i32 {
+        libc::descriptors::inherit();
         call(c"run", (argv, env, cwd)).unwrap_or(1)
     }
 
@@ -94,6 +96,30 @@ fn call<T: FromPython>(name: &CStr, arguments: impl IntoPython) -> Result<T, Rai
         };
         attempt().inspect_err(|Raised| c::PyErr_Print())
     }
+}
+
+/// Runs `work` from C code that has let go of the interpreter, as CPython does around slow calls.
+fn with_interpreter<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the interpreter has started, and the two calls are paired.
+    unsafe {
+        let state = c::PyGILState_Ensure();
+        let result = work();
+        c::PyGILState_Release(state);
+        result
+    }
+}
+
+/// Waits from C code, while Python's threads and signal handlers run. False if one of them has raised an
+/// exception, which comes out when CPython next looks for signals.
+fn wait_in_python(name: &CStr, arguments: impl IntoPython) -> bool {
+    /// The signal whose handler, in `compat/signals.py`, raises that exception.
+    const CARRIER: i32 = 40;
+    let is_over = with_interpreter(|| call(name, arguments).unwrap_or(false));
+    if !is_over {
+        // SAFETY: it may be called at any time.
+        unsafe { c::PyErr_SetInterruptEx(CARRIER) };
+    }
+    is_over
 }
 
 fn has_started() -> bool {

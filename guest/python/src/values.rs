@@ -3,19 +3,10 @@
 use crate::cpython::{self as c, Raw};
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::ffi::CStr;
 use core::{mem, ptr, slice};
 
 /// A Python exception is set.
 pub(crate) struct Raised;
-
-impl Raised {
-    pub(crate) fn value_error(message: &CStr) -> Self {
-        // SAFETY: the interpreter is running, and it copies the message.
-        unsafe { c::PyErr_SetString(c::PyExc_ValueError, message.as_ptr()) };
-        Self
-    }
-}
 
 /// An owned reference to a live object.
 pub(crate) struct Object(Raw);
@@ -70,6 +61,7 @@ pub(crate) trait FromPython: Sized {
 pub(crate) trait Item {}
 impl Item for String {}
 impl Item for Object {}
+impl Item for i64 {}
 impl<A, B> Item for (A, B) {}
 
 impl FromPython for Object {
@@ -97,6 +89,24 @@ impl FromPython for i64 {
 impl FromPython for i32 {
     fn from_python(object: &Object) -> Result<Self, Raised> {
         Ok(i64::from_python(object)? as i32)
+    }
+}
+
+impl FromPython for u32 {
+    fn from_python(object: &Object) -> Result<Self, Raised> {
+        Ok(i64::from_python(object)? as u32)
+    }
+}
+
+impl FromPython for bool {
+    fn from_python(object: &Object) -> Result<Self, Raised> {
+        Ok(i64::from_python(object)? != 0)
+    }
+}
+
+impl FromPython for () {
+    fn from_python(_: &Object) -> Result<Self, Raised> {
+        Ok(())
     }
 }
 

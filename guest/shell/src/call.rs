@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::shell::{Outcome, Shell, Stop};
 use crate::system::files::{self, About};
 use crate::system::replace::Replacement;
-use crate::system::stream::{Kind, Stream};
+use crate::system::stream::Stream;
 use crate::system::tasks::{self, Boxed};
 use crate::text;
 
@@ -131,7 +131,7 @@ impl<'a> Call<'a> {
 
     /// Whether an operand is the file that standard output writes to.
     pub(crate) fn is_output(&self, name: &str) -> bool {
-        let output = self.shell.descriptor(1).ok().filter(|output| matches!(output.kind, Kind::File(..)));
+        let output = self.shell.descriptor(1).ok().filter(|output| output.path().is_some());
         output.is_some_and(|output| self.open_live(name).is_ok_and(|input| input.is_same_file(&output)))
     }
 
@@ -139,10 +139,8 @@ impl<'a> Call<'a> {
     /// as it is now, or the command would never reach its end.
     pub(crate) fn open(&self, name: &str) -> Result<Rc<Stream>, String> {
         let input = self.open_live(name)?;
-        match &input.kind {
-            Kind::File(_, path) if self.is_output(name) => {
-                std::fs::read(path).map(Stream::memory).about(name)
-            }
+        match input.path() {
+            Some(path) if self.is_output(name) => std::fs::read(path).map(Stream::memory).about(name),
             _ => Ok(input),
         }
     }

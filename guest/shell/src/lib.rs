@@ -23,8 +23,8 @@ use std::rc::Rc;
 use bindings::skillcell::skills as host;
 use bindings::{Analysis, Guest, Invocation};
 use shell::{Descriptors, Shell};
-use system::stream::{Kind, Stream};
-use system::tasks;
+use system::stream::Stream;
+use system::{process, tasks};
 
 #[allow(unreachable_pub, clippy::undocumented_unsafe_blocks, reason = "generated code")]
 mod bindings {
@@ -47,16 +47,22 @@ impl Guest for Engine {
     }
 
     fn run(invocation: Invocation) -> i32 {
-        let streams = [Kind::HostInput, Kind::HostOutput, Kind::HostError].map(Stream::new);
-        let descriptors: Descriptors = (0..).zip(streams.clone()).collect();
-        let mut shell = Shell::new(invocation.env, invocation.cwd, descriptors);
-        let status = tasks::block_on(async move { shell.run_program(&invocation.argv).await });
-        // As with a pipe, the caller waits for background jobs that can still write to it.
-        tasks::finish(|| streams[1..].iter().any(|stream| Rc::strong_count(stream) > 1));
-        status.unwrap_or_else(|| {
-            eprintln!("bash: every command is waiting for another");
+        let inherited = host::descriptors::all().into_iter();
+        let descriptors: Descriptors =
+            inherited.map(|number| (number as i32, Stream::inherited(number))).collect();
+        let errors = descriptors.get(&2).map(Rc::downgrade).unwrap_or_default();
+        let mut shell = Shell::new(invocation.env, invocation.cwd, descriptors, process::root());
+        shell.process.is_only_a_launcher.set(true);
+        let mut running = Box::pin(async move { shell.run_program(&invocation.argv).await });
+        let status = tasks::block_on(&mut running).unwrap_or_else(|| {
+            let _ =
+                errors.upgrade().map(|errors| errors.write(b"bash: every command is waiting for another\n"));
             1
-        })
+        });
+        drop(running);
+        process::pass_on_death(status);
+        tasks::finish(|jobs| host::process::linger(status as u8, jobs));
+        status
     }
 
     fn inspect(_file_name: String, source: Vec<u8>) -> Analysis {

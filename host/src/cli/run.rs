@@ -6,7 +6,7 @@ use super::{notice, print_json};
 use crate::error::IoContext;
 use crate::report::{Denial, DenialKind, Report};
 use crate::{Audience, Policy, Result, Runtime, Script, Skill, Workspace};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
@@ -98,10 +98,7 @@ async fn start(
     words: &[String],
 ) -> Result<u8> {
     let has_own_workspace = policy.settings_for(skill).workspace.is_some();
-    let mut script = script.policy(policy);
-    if !io::stdin().is_terminal() {
-        script = script.stdin_from(io::stdin());
-    }
+    let mut script = script.policy(policy).stdin_inherited();
     if !json {
         let stdout = ScriptOutput::new(io::stdout()).doing("use", "standard output")?;
         script = script.stream_to(stdout, ScriptOutput::new(io::stderr()).doing("use", "standard error")?);

@@ -27,6 +27,16 @@ pub(super) fn describe(ended: Result<i32, Stop>, limits: &Limits) -> Result<(Out
     Ok((outcome, 124, Some(Problem::new(format!("the script was stopped at its {limit}"), remedy))))
 }
 
+/// Names what was still running when the top program ended.
+pub(super) fn cut_short(commands: &[String]) -> Option<Problem> {
+    const NAMED: usize = 5;
+    let mut names: Vec<_> = commands.iter().take(NAMED).map(|command| format!("`{command}`")).collect();
+    names.extend((commands.len() > NAMED).then(|| format!("and {} more", commands.len() - NAMED)));
+    let advice = "nothing outlives a run, so wait for what must finish";
+    (!names.is_empty())
+        .then(|| format!("cut short when the script ended: {}; {advice}", names.join(", ")).into())
+}
+
 pub(super) fn size(bytes: u64) -> String {
     let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
     let whole = units.into_iter().find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift);

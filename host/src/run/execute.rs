@@ -11,7 +11,7 @@ use crate::error::{Audience, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
 use crate::report::{Denial, Engine, Report};
 use crate::sandbox::{
-    Budget, Command, Grants, Holder, Output, Program, Sandbox, Stdio, Stop, Supplier, Supplies, Wanted,
+    Budget, Command, Descriptors, Grants, Holder, Output, Program, Sandbox, Stop, Supplier, Supplies, Wanted,
 };
 use crate::tasks::block_on;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ pub(super) fn execute(
             return drop(reply.send(Err(error)));
         }
     };
-    let running = run.sandbox.run_to_deadline(run.entry.program.clone(), run.command.clone());
+    let running = run.sandbox.run_to_deadline(run.entry.program.clone(), run.command.clone(), &run.stdout);
     let ended = block_on(async {
         tokio::select! {
             biased;
@@ -68,6 +68,8 @@ pub(super) fn execute(
 struct Execution {
     entry: Entry,
     command: Command,
+    stdout: Output,
+    stderr: Output,
     sandbox: Arc<Sandbox>,
     supplier: Arc<PackageSupplier>,
     site: Site,
@@ -155,26 +157,40 @@ impl Execution {
             argv: entry.argv.iter().cloned().chain(script.args).collect(),
             env: grants.environment(script.env),
             cwd: as_text(&cwd)?,
-            stdio: Stdio { stdin: script.stdin, stdout, stderr },
+            descriptors: Descriptors::standard(script.stdin, &stdout, &stderr, &grants.files)
+                .doing("use", "standard input")?,
             depth: 0,
             holder,
             supplies: Arc::new(supplies),
         };
         drop(paused);
-        Ok(Self { entry, command, sandbox, supplier, site, has_new_workspace, line_and_skill })
+        Ok(Self {
+            entry,
+            command,
+            stdout,
+            stderr,
+            sandbox,
+            supplier,
+            site,
+            has_new_workspace,
+            line_and_skill,
+        })
     }
 
     fn report(&self, ended: Result<i32, Stop>) -> Result<Report> {
-        let (budget, stdio, engine) = (self.sandbox.budget(), &self.command.stdio, self.entry.engine());
+        let (budget, engine) = (self.sandbox.budget(), self.entry.engine());
+        // Its locks go before the caller hears of the end.
+        self.command.descriptors.close_all();
         let duration = budget.elapsed();
         // Output that never arrived is a failure, even if the script thinks that it has written it.
-        let ended = ended.and_then(|code| stdio.stdout.flush_now().map(|()| code));
+        let ended = ended.and_then(|code| self.stdout.flush_now().map(|()| code));
         let (outcome, exit_code, limit) = ending::describe(ended, &budget.limits)?;
-        drop(stdio.stdout.flush_now());
-        let (stdout, stderr) = (stdio.stdout.take(), stdio.stderr.take());
+        drop(self.stdout.flush_now());
+        let (stdout, stderr) = (self.stdout.take(), self.stderr.take());
 
         let mut problems = Vec::from_iter(limit);
         problems.extend(self.sandbox.take_refusal());
+        problems.extend(ending::cut_short(&self.sandbox.take_cut_short()));
         let missing = self.sandbox.take_missing_module();
         if exit_code != 0 || missing.is_some() {
             problems.extend(self.supplier.advice(missing.as_ref()));

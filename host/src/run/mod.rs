@@ -113,7 +113,7 @@ impl Script {
             task,
             args: Vec::new(),
             env: Vec::new(),
-            stdin: Input::bytes(Vec::new()),
+            stdin: Input::Nothing,
             streams: None,
             merges_output: false,
             default_max_output: None,
@@ -138,13 +138,20 @@ impl Script {
 
     /// Sets standard input. Default: empty.
     pub fn stdin(mut self, bytes: impl Into<Vec<u8>>) -> Self {
-        self.stdin = Input::bytes(bytes.into());
+        self.stdin = Input::Bytes(bytes.into());
         self
     }
 
     /// Takes standard input from `reader`, on a thread of its own, once the script asks for it.
     pub fn stdin_from(mut self, reader: impl Read + Send + 'static) -> Self {
-        self.stdin = Input::reader(Box::new(reader));
+        self.stdin = Input::Reader(Box::new(reader));
+        self
+    }
+
+    /// Gives the script this process's standard input, as the kind of thing that it is.
+    #[cfg(feature = "cli")]
+    pub(crate) fn stdin_inherited(mut self) -> Self {
+        self.stdin = Input::inherited();
         self
     }
 

@@ -3,12 +3,13 @@
 wasmtime::component::bindgen!({
     world: "engine",
     imports: {
-        "skillcell:skills/http.send": async | trappable,
-        "skillcell:skills/http.[method]body.read": async | trappable,
+        "skillcell:skills/process.spawn": async | trappable,
+        "skillcell:skills/events.wait": async | trappable,
         default: trappable,
     },
     exports: { default: async },
-    with: { "skillcell:skills/http.body": super::net::Body },
 });
 
-pub(super) use self::skillcell::skills::{advice, code, http, permissions, precompiled, process};
+pub(super) use self::skillcell::skills::{
+    advice, code, descriptors, events, http, permissions, precompiled, process,
+};

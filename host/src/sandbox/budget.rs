@@ -44,7 +44,8 @@ impl From<wasmtime::Error> for Stop {
 pub(crate) struct Budget {
     pub limits: Limits,
     clock: watch::Sender<Clock>,
-    fuel_left: AtomicU64,
+    /// It can pass the limit, by a slice for each program.
+    fuel_burnt: AtomicU64,
     memory: AtomicU64,
     peak_memory: AtomicU64,
     disk: AtomicU64,
@@ -70,7 +71,7 @@ impl Budget {
         Self {
             limits,
             clock: watch::Sender::new(Clock { before: Duration::ZERO, since: Instant::now(), pauses: 0 }),
-            fuel_left: limits.fuel.into(),
+            fuel_burnt: 0.into(),
             memory: 0.into(),
             peak_memory: 0.into(),
             disk: 0.into(),
@@ -89,10 +90,18 @@ impl Budget {
     }
 
     pub(super) async fn expired(&self) {
+        self.reached(self.limits.timeout).await;
+    }
+
+    /// Waits until the clock shows this time, and is not paused.
+    pub(super) async fn reached(&self, time: Duration) {
         let mut clock = self.clock.subscribe();
-        while self.check_time().is_ok() {
-            tokio::time::sleep(self.limits.timeout.saturating_sub(self.elapsed())).await;
+        loop {
+            tokio::time::sleep(time.saturating_sub(self.elapsed())).await;
             drop(clock.wait_for(|clock| clock.pauses == 0).await);
+            if self.elapsed() >= time {
+                return;
+            }
         }
     }
 
@@ -103,11 +112,15 @@ impl Budget {
     }
 
     pub(super) fn fuel_left(&self) -> u64 {
-        self.fuel_left.load(Relaxed)
+        self.limits.fuel.saturating_sub(self.fuel_burnt.load(Relaxed))
     }
 
-    pub(super) fn report_fuel_left(&self, fuel: u64) {
-        self.fuel_left.fetch_min(fuel, Relaxed);
+    pub(super) fn burn_fuel(&self, fuel: u64) {
+        self.fuel_burnt.fetch_add(fuel, Relaxed);
+    }
+
+    pub(super) fn check_fuel(&self) -> Result<(), Stop> {
+        if self.fuel_burnt.load(Relaxed) > self.limits.fuel { Err(Stop::OutOfFuel) } else { Ok(()) }
     }
 
     pub(crate) fn fuel_used(&self) -> u64 {
@@ -158,6 +171,10 @@ impl Reservation {
         peak_memory.fetch_max(total, Relaxed);
         self.bytes += bytes as u64;
         Ok(())
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.bytes as usize
     }
 
     pub(crate) fn shrink(&mut self, bytes: usize) {

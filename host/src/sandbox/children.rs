@@ -2,7 +2,7 @@
 
 use super::bindings::process::SpawnError;
 use super::shared::MAX_DEPTH;
-use super::{Command, Grants, Holder, HostProgram, Kind, Program, Sandbox, Stop, Wanted};
+use super::{Command, Grants, Holder, HostProgram, Kind, Program, Sandbox, Stop, Supplier, Wanted};
 use crate::conventions::{BIN, MAX_SHEBANG};
 use crate::error::{Error, Problem, Remedy};
 use crate::languages::{Code, Language, PACKAGE_PROGRAMS, code_of};
@@ -12,6 +12,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 const MAX_CHILDREN: usize = 10_000;
+/// Longer code is not searched for imports.
+const MAX_CODE_FROM_INPUT: usize = 4 << 20;
 
 /// What becomes of a child that is not refused.
 pub(super) enum Admitted {
@@ -80,21 +82,67 @@ impl Sandbox {
             command.env.push(("PYTHONPATH".into(), search.join(":")));
         }
 
-        if let Some((supplier, wanted)) = self.supplier.clone().zip(wanted(&program, &command, reading.entry))
+        if let Some(wanted) = wanted(&program, &command, reading.entry)
+            && let Err(problem) = self.supply(wanted, &program, &mut command).await?
         {
-            let (files, holder) = (self.grants(command.holder).files.clone(), command.holder);
-            let is_native = matches!(program, Program::Host(_));
-            let inherited = command.supplies.clone();
-            let supplying = move || supplier.supply(wanted, &files, holder, is_native, &inherited);
-            match tokio::task::spawn_blocking(supplying).await.map_err(Error::engine).flatten() {
-                Ok(supplies) => command.supplies = Arc::new(supplies),
-                Err(Error::Packages(problem) | Error::Policy(problem) | Error::Unsupported(problem)) => {
-                    return Ok(Err(self.refusal(problem)));
-                }
-                Err(error) => return Err(Stop::Crash(error.to_string())),
-            }
+            return Ok(Err(self.refusal(problem)));
+        }
+        if let Program::Engine(language) = program {
+            // Now, so that the parent's timers do not count one-time work.
+            self.engine(language, &command.supplies).await?;
         }
         Ok(Ok(Admitted::Start(program, Box::new(command))))
+    }
+
+    /// Finds packages for a child that reads its code from standard input. That has to wait until the
+    /// child has started, since its parent may be the one to write the code.
+    pub(super) async fn supply_from_input(
+        &self,
+        program: &Program,
+        command: &mut Command,
+    ) -> Result<(), Stop> {
+        let Some((language, argv)) = interpreter_of(program, command) else { return Ok(()) };
+        let reads_code = language != Language::Shell && matches!(code_of(language, &argv), Code::Input);
+        let Some(input) = command.descriptors.get(0).ok().filter(|_| reads_code) else { return Ok(()) };
+        let Some(text) = input.peek_to_end(MAX_CODE_FROM_INPUT).await else { return Ok(()) };
+        let _held = self.budget().reserve(text.len())?;
+        let wanted = Wanted::Inline { language, text, cwd: command.cwd.clone().into(), is_module: false };
+        let Err(problem) = self.supply(wanted, program, command).await? else { return Ok(()) };
+        command.descriptors.print(2, &format!("{}: {}\n", argv[0], problem.reason))?;
+        self.refusal(problem);
+        Err(Stop::Exit(126))
+    }
+
+    async fn supply(
+        &self,
+        wanted: Wanted,
+        program: &Program,
+        command: &mut Command,
+    ) -> Result<Result<(), Problem>, Stop> {
+        let (files, holder) = (self.grants(command.holder).files.clone(), command.holder);
+        let (is_native, inherited) = (matches!(program, Program::Host(_)), command.supplies.clone());
+        let supplying =
+            move |supplier: &dyn Supplier| supplier.supply(wanted, &files, holder, is_native, &inherited);
+        let supplied = self.ask_supplier(supplying).await?.transpose();
+        Ok(supplied
+            .map(|supplies| supplies.into_iter().for_each(|supplies| command.supplies = supplies.into())))
+    }
+
+    /// `None` if the run has no supplier. It serves one program at a time, on another thread.
+    pub(super) async fn ask_supplier<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&dyn Supplier) -> crate::Result<T> + Send + 'static,
+    ) -> Result<Option<Result<T, Problem>>, Stop> {
+        let Some(supplier) = self.supplier.clone() else { return Ok(None) };
+        let place = self.supplying.wait_for_place().await;
+        let asking = move || (question(&*supplier), place).0;
+        match tokio::task::spawn_blocking(asking).await.map_err(Error::engine).flatten() {
+            Ok(answer) => Ok(Some(Ok(answer))),
+            Err(Error::Packages(problem) | Error::Policy(problem) | Error::Unsupported(problem)) => {
+                Ok(Some(Err(problem)))
+            }
+            Err(error) => Err(Stop::Crash(error.to_string())),
+        }
     }
 
     /// The script is told the cause, and the report also the remedy.
@@ -227,20 +275,25 @@ fn on_the_host(grants: &Grants, word: &str) -> Option<HostProgram> {
     grants.toolbox.program(name).cloned().or_else(|| HostProgram::of_the_system(name))
 }
 
-/// The code whose packages a child needs, if it is a kind of program that has any.
-fn wanted(program: &Program, command: &Command, entry: Option<PathBuf>) -> Option<Wanted> {
+/// The language and plain command line of a child, if it is a kind of program that has packages.
+fn interpreter_of(program: &Program, command: &Command) -> Option<(Language, Vec<String>)> {
     let mut argv = command.argv.clone();
-    let language = match (program, Program::by_name(&mut argv)?) {
+    match (program, Program::by_name(&mut argv)?) {
+        (Program::Host(_), Program::Engine(Language::JavaScript)) => None,
         (
             Program::Engine(Language::Python | Language::JavaScript) | Program::Host(_),
             Program::Engine(language),
-        ) => language,
-        _ => return None,
-    };
+        ) => Some((language, argv)),
+        _ => None,
+    }
+}
+
+/// The code whose packages a child needs, as far as its command line shows it.
+fn wanted(program: &Program, command: &Command, entry: Option<PathBuf>) -> Option<Wanted> {
+    let (language, argv) = interpreter_of(program, command)?;
     let cwd = PathBuf::from(&command.cwd);
     let inline = |text: Vec<u8>| Some(Wanted::Inline { language, text, cwd: cwd.clone(), is_module: false });
     match (code_of(language, &argv), entry) {
-        _ if language == Language::JavaScript && matches!(program, Program::Host(_)) => None,
         (Code::File { .. }, Some(entry)) => Some(Wanted::File(entry, language)),
         _ if language == Language::Shell => None,
         (Code::File { .. } | Code::Unknown, _) if language == Language::JavaScript => {
@@ -255,7 +308,6 @@ fn wanted(program: &Program, command: &Command, entry: Option<PathBuf>) -> Optio
             is_module: true,
         }),
         (Code::Text(at), _) => inline(argv[at].clone().into()),
-        (Code::Input, _) => inline(command.stdio.stdin.whole()?.into()),
         _ => None,
     }
 }

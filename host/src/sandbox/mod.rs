@@ -5,22 +5,29 @@
 
 mod bindings;
 mod budget;
+mod channels;
 mod children;
 mod denials;
 mod engines;
+mod events;
 mod files;
+mod fuel;
 mod grants;
 mod imports;
 mod instance;
 mod jail;
 mod net;
 mod package_commands;
+mod processes;
 mod program;
+mod quota;
+mod requests;
 mod shared;
-mod stdio;
 mod wasm_program;
+mod watched;
 
 pub(crate) use budget::{Budget, Reservation, Stop};
+pub(crate) use channels::{Descriptors, Input, Output};
 pub(crate) use denials::Denials;
 pub(crate) use engines::{Allowance, Dependency, Engines, Job, Origin, PackageSet, Source, Timing};
 pub(crate) use files::{Access, Files, Kind, LateFolder, Mounts, Protected};
@@ -29,4 +36,3 @@ pub(crate) use jail::{HostProgram, HostPython, Toolbox};
 pub(crate) use net::{Network, Relay};
 pub(crate) use program::Program;
 pub(crate) use shared::{Answer, Command, MissingModule, NODE_MODULES, Sandbox, Supplier, Supplies, Wanted};
-pub(crate) use stdio::{Input, Output, Stdio};

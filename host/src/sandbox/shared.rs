@@ -1,23 +1,27 @@
 //! One run: what its programs share, and how each of them is started.
 
 use super::bindings::Invocation;
+use super::channels::MAX_PIPES;
 use super::engines::{Source, WarmEngine};
 use super::instance::{Guest, Instance};
+use super::processes::{Process, Processes};
+use super::quota::Quota;
+use super::requests::Requests;
 use super::{
-    Budget, Engines, Files, Grants, Holder, PackageSet, Program, SkillGrants, Stdio, Stop, jail, wasm_program,
+    Budget, Descriptors, Engines, Files, Grants, Holder, PackageSet, Program, SkillGrants, Stop, jail,
+    wasm_program,
 };
 use crate::cache::Pack;
 use crate::conventions::own_path;
 use crate::error::{Error, Problem, Result};
 use crate::languages::{Language, PackageCommand};
-use futures::future::BoxFuture;
 use std::path::{Path, PathBuf};
-use std::pin::pin;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub(super) const MAX_DEPTH: usize = 8;
+/// Each has its own allowance of processes and unwritten files. Further host programs wait their turn.
+const MAX_JAILS: usize = 8;
 /// Where a program sees its npm packages. `guest/js/node/resolve.js` looks there last.
 pub(crate) const NODE_MODULES: &str = own_path!("/node_modules");
 
@@ -27,7 +31,7 @@ pub(crate) struct Command {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: String,
-    pub stdio: Stdio,
+    pub descriptors: Descriptors,
     /// How many parents it has.
     pub depth: usize,
     pub holder: Holder,
@@ -98,7 +102,13 @@ pub(crate) struct Sandbox {
     pub(super) common: Grants,
     pub(super) skill: SkillGrants,
     pub(super) supplier: Option<Arc<dyn Supplier>>,
+    pub(super) supplying: Quota<1>,
+    /// How many it has tried to start.
     pub(super) children: AtomicUsize,
+    pub(super) processes: Processes,
+    pub(super) pipes: Quota<MAX_PIPES>,
+    pub(super) requests: Requests,
+    pub(super) jails: Quota<MAX_JAILS>,
     pub(super) missing_module: Mutex<Option<MissingModule>>,
     /// Why the last child that could not start was refused.
     pub(super) refusal: Mutex<Option<Problem>>,
@@ -113,8 +123,23 @@ impl Sandbox {
         skill: SkillGrants,
         supplier: Option<Arc<dyn Supplier>>,
     ) -> Arc<Self> {
-        let (children, missing_module, refusal, spent) = Default::default();
-        Arc::new(Self { engines, common, skill, supplier, children, missing_module, refusal, spent })
+        let (supplying, children, processes, pipes, requests, jails) = Default::default();
+        let (missing_module, refusal, spent) = Default::default();
+        Arc::new(Self {
+            engines,
+            common,
+            skill,
+            supplier,
+            supplying,
+            children,
+            processes,
+            pipes,
+            requests,
+            jails,
+            missing_module,
+            refusal,
+            spent,
+        })
     }
 
     pub(crate) fn budget(&self) -> &Arc<Budget> {
@@ -135,56 +160,32 @@ impl Sandbox {
         drop(self.spent.lock().unwrap().take());
     }
 
-    /// Runs the top program until it ends or the deadline passes.
-    pub(crate) async fn run_to_deadline(
+    /// Runs one program to its exit code.
+    pub(super) async fn run(
         self: &Arc<Self>,
         program: Program,
         command: Command,
+        process: &Arc<Process>,
     ) -> Result<i32, Stop> {
-        let stdout = command.stdio.stdout.clone();
-        let mut running = pin!(self.run(program, command, Duration::MAX));
-        let flushing = std::future::poll_fn(|context| {
-            let progress = running.as_mut().poll(context);
-            drop(stdout.flush_now());
-            progress
-        });
-        tokio::select! {
-            biased;
-            ended = flushing => ended?.ok_or(Stop::Timeout),
-            () = self.budget().expired() => Err(Stop::Timeout),
+        self.budget().check_time()?;
+        match program {
+            Program::Engine(language) => {
+                let engine = self.engine(language, &command.supplies).await?;
+                self.interpret(&engine, command, process).await
+            }
+            Program::Host(program) => {
+                let _place = self.jails.wait_for_place().await;
+                Box::pin(jail::run(self, &program, command, process)).await
+            }
+            Program::Wasm(path) => Box::pin(wasm_program::run(self, &path, command, process)).await,
         }
     }
 
-    /// The exit code, or `None` if the program's own `timeout` ended it.
-    pub(super) fn run(
-        self: &Arc<Self>,
-        program: Program,
-        command: Command,
-        timeout: Duration,
-    ) -> BoxFuture<'_, Result<Option<i32>, Stop>> {
-        Box::pin(async move {
-            self.budget().check_time()?;
-            let ended = match program {
-                Program::Engine(language) => {
-                    let engine = self.engine(language, &command.supplies).await?;
-                    tokio::time::timeout(timeout, self.interpret(&engine, command)).await
-                }
-                Program::Host(program) => {
-                    tokio::time::timeout(timeout, jail::run(self, &program, command)).await
-                }
-                Program::Wasm(path) => {
-                    tokio::time::timeout(timeout, wasm_program::run(self, &path, command)).await
-                }
-            };
-            match ended {
-                Ok(Ok(code) | Err(Stop::Exit(code))) => Ok(Some(code & 0xff)),
-                Ok(Err(stop)) => Err(stop),
-                Err(_) => Ok(None),
-            }
-        })
-    }
-
-    async fn engine(&self, language: Language, supplies: &Supplies) -> Result<Arc<WarmEngine>, Stop> {
+    pub(super) async fn engine(
+        &self,
+        language: Language,
+        supplies: &Supplies,
+    ) -> Result<Arc<WarmEngine>, Stop> {
         if language == Language::Python
             && let Some(engine) = &supplies.packages.engine
         {
@@ -207,15 +208,19 @@ impl Sandbox {
         done.map_err(Error::engine).flatten().map_err(|error| Stop::Crash(error.to_string()))
     }
 
-    async fn interpret(self: &Arc<Self>, engine: &WarmEngine, command: Command) -> Result<i32, Stop> {
+    async fn interpret(
+        self: &Arc<Self>,
+        engine: &WarmEngine,
+        command: Command,
+        process: &Arc<Process>,
+    ) -> Result<i32, Stop> {
         let mut instance: Instance = engine.instance().await?;
-        Guest::start(&mut instance.store.0, self, &command)?;
+        Guest::start(&mut instance.store, self, &command, process)?;
         let Command { argv, env, cwd, depth, .. } = command;
-        let ended = instance.exports.call_run(&mut instance.store.0, &Invocation { argv, env, cwd }).await;
-        instance.store.settle();
+        let ended = instance.run(&Invocation { argv, env, cwd }, process).await;
         if depth == 0 {
             *self.spent.lock().unwrap() = Some(Box::new(instance));
         }
-        Ok(ended?)
+        ended
     }
 }

@@ -2,6 +2,7 @@
 
 use super::imports::PROCESS;
 use super::instance::{Guest, Metered};
+use super::processes::Process;
 use super::{Command, Sandbox, Stop};
 use crate::compiler::CompileError;
 use std::path::{Path, PathBuf};
@@ -15,7 +16,12 @@ use wasmparser::{Parser, Payload};
 
 const MAX_SIZE: usize = 32 << 20;
 
-pub(super) async fn run(sandbox: &Arc<Sandbox>, path: &Path, command: Command) -> Result<i32, Stop> {
+pub(super) async fn run(
+    sandbox: &Arc<Sandbox>,
+    path: &Path,
+    command: Command,
+    process: &Arc<Process>,
+) -> Result<i32, Stop> {
     let files = &sandbox.grants(command.holder).files;
     let wasm =
         files.read(path, MAX_SIZE + 1).map_err(|e| Stop::Crash(std::io::Error::from(e).to_string()))?;
@@ -41,16 +47,21 @@ pub(super) async fn run(sandbox: &Arc<Sandbox>, path: &Path, command: Command) -
     let code = linker.instantiate_pre(&component).map_err(|error| Stop::Crash(format!("{error:#}")))?;
     drop((wasm, held, paused));
 
-    let mut store = Metered(Guest::store(code.engine())?);
-    Guest::start(&mut store.0, sandbox, &command)?;
+    let mut store = Metered::new(Guest::store(code.engine())?);
+    Guest::start(&mut store, sandbox, &command, process)?;
     // Such a program knows no working folder but the preopen `.`, which its libc confuses with `/`.
     let tops = files.mounts.iter().filter_map(|mount| mount.at.iter().nth(1)).chain(["dev".as_ref()]);
     let mut preopens: Vec<(String, PathBuf)> = vec![(".".into(), command.cwd.into())];
     preopens.extend(tops.map(|top| Path::new("/").join(top)).map(|top| (top.to_string_lossy().into(), top)));
     store.0.data_mut().set_preopens(preopens);
 
-    let program = wasmtime_wasi::p2::bindings::CommandPre::new(code)?.instantiate_async(&mut store.0).await?;
-    Ok(i32::from(program.wasi_cli_run().call_run(&mut store.0).await?.is_err()))
+    let (store, meter) = store.parts();
+    let running = async {
+        let program =
+            wasmtime_wasi::p2::bindings::CommandPre::new(code)?.instantiate_async(&mut *store).await?;
+        Ok(i32::from(program.wasi_cli_run().call_run(store).await?.is_err()))
+    };
+    meter.run(running, || ()).await
 }
 
 /// Core modules are adapted, because wasmtime's own preview-1 support would bypass our files.

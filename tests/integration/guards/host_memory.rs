@@ -52,11 +52,11 @@ fn the_record_of_changes_is_charged_and_does_not_grow_with_renames() {
 
 #[test]
 fn open_responses_are_charged() {
-    let server = Server::echo();
+    let server = Server::start(|_| Server::response("200 OK", "", vec![b'x'; 1 << 20]));
     let policy = Policy::default().allow_net(server.address.to_string().parse().unwrap());
     let opening = |count| {
         format!(
-            "import _host\nfor _ in range({count}): _host.send('GET', '{}', [], b'', None)",
+            "from urllib.request import urlopen\nheld = [urlopen('{}') for _ in range({count})]",
             server.url("/")
         )
     };

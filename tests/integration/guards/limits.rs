@@ -171,7 +171,7 @@ fn handles_and_children_are_capped() {
         python(&format!("import os\nfor _ in range({count}): os.open('.', os.O_RDONLY)")).success()
     };
     assert_eq!([handles(4000), handles(5000)], [true, false]);
-    let children = "import _host; print(sum(_host.spawn(['absent'], [], '/', b'', 'discard', 'discard', None)[0][0] == 'not-found' for _ in range(10_100)))";
+    let children = "import _host; print(sum(_host.spawn(['absent'], [], '/', [], False)[0][0] == 'not-found' for _ in range(10_100)))";
     assert_eq!(python(children).stdout.text(), "9999\n");
 }
 

@@ -6,6 +6,7 @@ mod jail;
 mod limits;
 mod losses;
 mod network;
+mod overlap;
 mod own_grants;
 mod policy;
 mod private_folders;

@@ -7,6 +7,15 @@ use skillcell::report::DenialKind;
 
 const TOKEN: &str = "tok-5f1d/0c9e";
 
+/// Defines `send`, which goes past any client's own checks, and gives `None` if the host refuses.
+const SEND: &str = "import os, sys
+from _skillcell.compat.exchange import Exchange
+def send(method, url, headers=(), body=b''):
+    exchange = Exchange(method, url, headers, body)
+    try: return exchange.wait_for(exchange.take_head) and exchange
+    except OSError: return None
+";
+
 fn allowing(server: &Server) -> Policy {
     Policy::default().allow_net(server.address.to_string().parse().unwrap())
 }
@@ -89,11 +98,11 @@ fn there_are_no_sockets_even_to_a_granted_host() {
 #[test]
 fn a_request_cannot_pose_as_one_for_another_host() {
     let server = Server::echo();
-    let source = "import _host, sys\n\
-        print(_host.send('GET', sys.argv[1].replace('//', '//user:word@'), [], b'', None)[0][0])\n\
-        print(_host.send('CONNECT', sys.argv[1], [], b'', None)[0][0])\n\
-        print(_host.send('GET', sys.argv[1], [('Host', b'elsewhere'), ('Content-Length', b'9')], b'', None)[0])";
-    assert_eq!(python(&allowing(&server), source, &server.url("/")).stdout.text(), "failed\nfailed\nNone\n");
+    let source = format!(
+        "{SEND}print(send('GET', sys.argv[1].replace('//', '//user:word@')) is None, send('CONNECT', sys.argv[1]) is None)\n\
+         print(send('GET', sys.argv[1], [('Host', b'elsewhere'), ('Content-Length', b'9')]) is None)"
+    );
+    assert_eq!(python(&allowing(&server), &source, &server.url("/")).stdout.text(), "True True\nFalse\n");
     assert!(
         matches!(&server.requests()[..], [only] if !only.contains("elsewhere") && !only.contains("Length"))
     );
@@ -148,12 +157,13 @@ fn a_reply_that_cannot_be_searched_for_the_secret_is_withheld() {
 fn an_echoed_guess_looks_the_same_whether_or_not_it_is_right() {
     let server =
         Server::start(|request| Server::response("200 OK", "", request.split_once("\r\n\r\n").unwrap().1));
-    let source = "import _host, os, sys\n\
-        for guess in sys.argv[2:]:\n \
+    let source = &format!(
+        "{SEND}for guess in sys.argv[2:]:\n \
          sent = b'.' * 1000 + guess.encode()\n \
-         body = _host.send('POST', sys.argv[1], [('Authorization', os.environ['TOKEN'].encode())], sent, None)[1][3]\n \
-         pieces = list(iter(lambda: _host.read_body(body)[1], b''))\n \
-         print(b''.join(pieces) == sent, len(pieces[-1]))";
+         reply = send('POST', sys.argv[1], [('Authorization', os.environ['TOKEN'].encode())], sent)\n \
+         pieces = list(iter(lambda: reply.wait_for(reply.take_piece), b''))\n \
+         print(b''.join(pieces) == sent, len(pieces[-1]))"
+    );
     let (policy, url) = (allowing(&server).secret(secret_for(&server)), server.url("/"));
     let args =
         ["spawn", "python3", "-c", source, &url, "#############", "#########tok-", "#tok-5f1d/0c9", TOKEN];
@@ -163,9 +173,11 @@ fn an_echoed_guess_looks_the_same_whether_or_not_it_is_right() {
 #[test]
 fn only_a_few_basic_logins_are_remembered() {
     let server = Server::echo();
-    let source = "import _host, base64, os, sys\n\
-        login = lambda user: b'Basic ' + base64.b64encode(f'{user}:{os.environ['TOKEN']}'.encode())\n\
-        print(sum(_host.send('GET', sys.argv[1], [('Authorization', login(user))], b'', None)[0] is None for user in [*range(20), 0]))";
+    let source = &format!(
+        "{SEND}import base64\n\
+         login = lambda user: b'Basic ' + base64.b64encode(f'{{user}}:{{os.environ['TOKEN']}}'.encode())\n\
+         print(sum(bool(send('GET', sys.argv[1], [('Authorization', login(user))])) for user in [*range(20), 0]))"
+    );
     assert_eq!(
         python(&allowing(&server).secret(secret_for(&server)), source, &server.url("/")).stdout.text(),
         "17\n"
@@ -188,11 +200,4 @@ fn the_environments_proxy_is_not_used() {
     ]);
     assert!(command.output().unwrap().status.success());
     assert_eq!((server.connections(), proxy.connections()), (1, 0));
-}
-
-#[test]
-fn only_so_many_responses_can_be_open() {
-    let server = Server::echo();
-    let source = "import _host, sys; print(sum(_host.send('GET', sys.argv[1], [], b'', None)[0] is None for _ in range(70)))";
-    assert_eq!(python(&allowing(&server), source, &server.url("/")).stdout.text(), "64\n");
 }

@@ -3,7 +3,7 @@
 //! It measures the whole process, so it runs alone, from `.ci/checks/sandbox`.
 
 use super::probe;
-use crate::support::{block_on, runtime};
+use crate::support::{Server, block_on, runtime};
 use futures::StreamExt;
 use skillcell::catalog::Skill;
 use skillcell::{Outcome, Policy};
@@ -13,7 +13,26 @@ use std::time::{Duration, Instant};
 const RUNS: usize = 10_000;
 const BATCH: usize = 1_000;
 
-async fn one(skill: &Skill, number: usize) {
+/// A fork bomb, floods of pipes and of requests, and an endless pipeline that holds a lock.
+const FLOODS: [&str; 4] = [
+    "python3 -c 'import subprocess, sys; [child.wait() for child in [subprocess.Popen(sys.orig_argv) for _ in range(9)]]'",
+    "python3 -c 'import os\nwhile True: os.write(os.pipe()[1], bytes(9999))'",
+    "for i in {1..5}; do curl -s \"$0\" & done; wait",
+    "flock /tmp/lock yes | python3 -c 'while True: input()'",
+];
+
+async fn flood(skill: &Skill, server: &Server, line: &str) {
+    let policy = Policy::default().timeout(Duration::from_millis(100)).memory(128 << 20);
+    let script = skill.script("probe.sh").unwrap().args(["spawn", "bash", "-c", line, &server.url("/")]);
+    let report =
+        script.policy(policy.allow_net(server.address.to_string().parse().unwrap())).run().await.unwrap();
+    assert!(!report.success(), "{line}: {report:?}");
+}
+
+async fn one(skill: &Skill, server: &Server, number: usize) {
+    if number % 40 == 5 {
+        return flood(skill, server, FLOODS[number / 40 % FLOODS.len()]).await;
+    }
     let languages: &[_] = if cfg!(feature = "js") { &["py", "sh", "js"] } else { &["py", "sh"] };
     let script = skill.script(format!("probe.{}", languages[number / 40 % languages.len()])).unwrap();
     let brief = Policy::default().timeout(Duration::from_millis(50)).max_output(64 << 10);
@@ -70,10 +89,14 @@ fn usage() -> Usage {
 fn soak() {
     block_on(async {
         let skill = runtime().load_skill(probe()).await.unwrap();
+        let server = Server::start(|_| {
+            std::thread::sleep(Duration::from_millis(150));
+            Vec::new()
+        });
         let (started, mut samples) = (Instant::now(), Vec::new());
         for first in (0..RUNS).step_by(BATCH) {
             futures::stream::iter(first..first + BATCH)
-                .for_each_concurrent(32, |number| one(&skill, number))
+                .for_each_concurrent(32, |number| one(&skill, &server, number))
                 .await;
             tokio::time::sleep(Duration::from_millis(300)).await;
             samples.push(usage());

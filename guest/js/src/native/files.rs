@@ -9,8 +9,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use rquickjs::convert::List;
 use rquickjs::{Ctx, IntoJs, Object, Result, Value};
 
+use super::descriptors::Coded;
 use super::{Bytes, functions};
-use crate::host::permissions;
+use crate::host::{descriptors, permissions};
 
 thread_local!(static OPEN: RefCell<BTreeMap<u32, File>> = const { RefCell::new(BTreeMap::new()) });
 
@@ -19,7 +20,7 @@ const BAD_DESCRIPTOR: i32 = 8;
 const NOT_EMPTY: i32 = 55;
 const CROSS_DEVICE: i32 = 75;
 
-pub(super) struct Io<T>(pub(super) io::Result<T>);
+struct Io<T>(io::Result<T>);
 
 impl<'js, T: IntoJs<'js>> IntoJs<'js> for Io<T> {
     fn into_js(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
@@ -50,7 +51,8 @@ impl<'js, T: IntoJs<'js>> IntoJs<'js> for Io<T> {
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
-        "open" => |path: String, flags: String| Io(open(&path, &flags)),
+        "open" => |path: String, flags: String, lowest| Io(open(&path, &flags, lowest)),
+        "share" => share,
         "close" => |descriptor: u32| Io(OPEN.with_borrow_mut(|open| open.remove(&descriptor).map(drop).ok_or(io::Error::from_raw_os_error(BAD_DESCRIPTOR)))),
         "read" => |descriptor, length: u32, position| with_file(descriptor, position, |file| {
             let mut bytes = Vec::new();
@@ -76,7 +78,7 @@ pub(super) fn add(native: &Object) -> Result<()> {
 }
 
 /// `flags` are Node's, such as `a+` or `wx`.
-fn open(path: &str, flags: &str) -> io::Result<u32> {
+fn open(path: &str, flags: &str, lowest: u32) -> io::Result<u32> {
     let has = |letters: &str| flags.contains(|flag| letters.contains(flag));
     let file = File::options()
         .read(has("r+"))
@@ -87,10 +89,21 @@ fn open(path: &str, flags: &str) -> io::Result<u32> {
         .create_new(has("x"))
         .open(path)?;
     Ok(OPEN.with_borrow_mut(|open| {
-        let descriptor = open.last_key_value().map_or(3, |(last, _)| last + 1);
+        let descriptor = open.last_key_value().map_or(lowest, |(last, _)| last + 1);
         open.insert(descriptor, file);
         descriptor
     }))
+}
+
+/// The host's descriptor for an open file.
+fn share(descriptor: u32, appends: bool) -> Coded<u32> {
+    // Asking for its metadata tells the host which file is meant.
+    let Io(position) = with_file(descriptor, None, |file| {
+        let position = file.stream_position().unwrap_or(0);
+        file.metadata().map(|_| position)
+    });
+    let position = position.map_err(|_| descriptors::IoError::BadDescriptor);
+    Coded(position.and_then(|position| descriptors::share_file(position, appends)))
 }
 
 /// With a `position`, the file's own is left as it was.

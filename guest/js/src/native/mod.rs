@@ -1,6 +1,7 @@
 //! The primitives that `node/` is built on, as one object. They check nothing that the host does.
 
 mod bytes;
+mod descriptors;
 mod files;
 mod programs;
 mod system;
@@ -52,7 +53,9 @@ pub(crate) fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
 /// Leaves the object in a global, from which `node/native.js` takes it.
 pub(crate) fn install(ctx: &Ctx) -> Result<()> {
     let native = Object::new(ctx.clone())?;
-    [add, bytes::add, files::add, programs::add, system::add].iter().try_for_each(|add| add(&native))?;
+    [add, bytes::add, descriptors::add, files::add, programs::add, system::add]
+        .iter()
+        .try_for_each(|add| add(&native))?;
     ctx.store_userdata(Installed(native.clone())).map_err(|_| rquickjs::Error::Unknown)?;
     ctx.globals().set("native", native)
 }

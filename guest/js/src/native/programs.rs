@@ -1,18 +1,29 @@
 //! Child programs and HTTP, both of which the host carries out.
 
 use rquickjs::convert::List;
-use rquickjs::function::Func;
 use rquickjs::{Ctx, Exception, Object, Result};
 
 use super::{Bytes, functions};
+use crate::conventions::SIGNALS;
 use crate::host::code;
 use crate::host::http::{self, HttpError, Request};
-use crate::host::process::{self, Command, Input, Output, SpawnError};
+use crate::host::process::{self, Command, Ending, SpawnError};
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
         "spawn" => spawn,
-        "send" => send,
+        "reap" => |child| process::reap(child).map(|ending| List(match ending {
+            Ending::Exited(code) => (Some(code), None),
+            Ending::Signalled(signal) => (None, Some(signal)),
+        })),
+        "identity" => || List(process::identity()),
+        "signalNames" => || SIGNALS.to_vec(),
+        "sendSignal" => process::send_signal,
+        "catchSignals" => |signals| process::handle_signals(signals, 0),
+        "startRequest" => start_request,
+        "takeHead" => take_head,
+        "readBody" => |ctx: Ctx, request| http::read(request).map(|piece| piece.map(Bytes)).map_err(|error| http_error(&ctx, error)),
+        "closeRequest" => http::close,
         "admit" => admit,
     }
 }
@@ -28,43 +39,24 @@ fn admit(ctx: Ctx, file: String) -> Result<()> {
     code::admit(&file, "/").map(drop).map_err(|reason| coded_error(&ctx, "ERR_ACCESS_DENIED", &reason))
 }
 
-fn timeout(options: &Object) -> Result<Option<u64>> {
-    Ok(options
-        .get::<_, Option<f64>>("timeout")?
-        .filter(|milliseconds| *milliseconds > 0.0)
-        .map(|milliseconds| milliseconds.ceil() as u64))
-}
-
 fn pairs(options: &Object, key: &str) -> Result<impl Iterator<Item = (String, String)> + use<>> {
     Ok(options.get::<_, Vec<List<(String, String)>>>(key)?.into_iter().map(|pair| pair.0))
 }
 
-/// Gives the exit code, both outputs, and whether the time ran out.
-fn spawn(ctx: Ctx, options: Object) -> Result<List<(i32, Bytes, Bytes, bool)>> {
-    let output = |key: &str, captured| {
-        options.get::<_, String>(key).map(|target| match target.as_str() {
-            "stdout" => Output::ParentStdout,
-            "stderr" => Output::ParentStderr,
-            "ignore" => Output::Discard,
-            _ => captured,
-        })
-    };
+fn spawn(ctx: Ctx, options: Object) -> Result<u32> {
+    let descriptors: Vec<List<(u32, u32)>> = options.get("descriptors")?;
     let command = Command {
         argv: options.get("argv")?,
         env: pairs(&options, "env")?.collect(),
         cwd: options.get("cwd")?,
-        stdin: options
-            .get::<_, Option<Bytes>>("input")?
-            .map_or(Input::Inherit, |input| Input::Bytes(input.0)),
-        stdout: output("stdout", Output::CaptureStdout)?,
-        stderr: output("stderr", Output::CaptureStderr)?,
-        timeout_ms: timeout(&options)?,
+        descriptors: descriptors.into_iter().map(|pair| pair.0).collect(),
+        is_tied: false,
     };
-    match process::spawn(&command) {
-        Ok(done) => Ok(List((done.exit_code, Bytes(done.stdout), Bytes(done.stderr), done.timed_out))),
-        Err(SpawnError::NotFound) => Err(coded_error(&ctx, "ENOENT", "ENOENT")),
-        Err(SpawnError::Refused(reason)) => Err(coded_error(&ctx, "EACCES", &reason)),
-    }
+    process::spawn(&command).map_err(|error| match error {
+        SpawnError::NotFound => coded_error(&ctx, "ENOENT", "ENOENT"),
+        SpawnError::Busy(reason) => coded_error(&ctx, "EAGAIN", &reason),
+        SpawnError::Refused(reason) => coded_error(&ctx, "EACCES", &reason),
+    })
 }
 
 fn http_error(ctx: &Ctx, error: HttpError) -> rquickjs::Error {
@@ -75,17 +67,21 @@ fn http_error(ctx: &Ctx, error: HttpError) -> rquickjs::Error {
     }
 }
 
-/// Gives the status, reason and headers, and a function that reads the body piece by piece.
-fn send<'js>(ctx: Ctx<'js>, options: Object<'js>) -> Result<Object<'js>> {
+fn start_request(ctx: Ctx, options: Object) -> Result<u32> {
     let request = Request {
         method: options.get("method")?,
         url: options.get("url")?,
         headers: pairs(&options, "headers")?.map(|(name, value)| (name, value.into())).collect(),
         body: options.get::<_, Bytes>("body")?.0,
-        timeout_ms: timeout(&options)?,
+        timeout_ms: None,
     };
-    let http::Response { status, reason, headers, body } =
-        http::send(&request).map_err(|error| http_error(&ctx, error))?;
+    http::start(&request).map_err(|error| http_error(&ctx, error))
+}
+
+/// The status, reason and headers, if they have come.
+fn take_head<'js>(ctx: Ctx<'js>, request: u32) -> Result<Option<Object<'js>>> {
+    let head = http::take_head(request).map_err(|error| http_error(&ctx, error))?;
+    let Some(http::Head { status, reason, headers }) = head else { return Ok(None) };
     let latin1 = |bytes: Vec<u8>| bytes.into_iter().map(char::from).collect::<String>();
     let response = Object::new(ctx)?;
     response.set("status", status)?;
@@ -94,9 +90,5 @@ fn send<'js>(ctx: Ctx<'js>, options: Object<'js>) -> Result<Object<'js>> {
         "headers",
         headers.into_iter().map(|(name, value)| List((name, latin1(value)))).collect::<Vec<_>>(),
     )?;
-    response.set(
-        "read",
-        Func::from(move |ctx: Ctx| body.read().map(Bytes).map_err(|error| http_error(&ctx, error))),
-    )?;
-    Ok(response)
+    Ok(Some(response))
 }

@@ -1,50 +1,28 @@
-//! Standard streams, clocks and random numbers.
+//! Clocks and random numbers.
 
 use std::cell::RefCell;
 use std::ffi::c_char;
-use std::io::{self, Write};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use rquickjs::{Object, Result};
 use wasip2::clocks::monotonic_clock;
-use wasip2::io::streams::InputStream;
 
-use super::files::Io;
 use super::{Bytes, functions};
 use crate::host::process;
 
 thread_local! {
-    static INPUT: InputStream = wasip2::cli::stdin::get_stdin();
     static LOCAL_ZONE: RefCell<TimeZone> = const { RefCell::new(TimeZone::UTC) };
 }
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
-        "writeOutput" => |descriptor: u32, Bytes(bytes): Bytes| Io(match descriptor {
-            1 => io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush()),
-            _ => io::stderr().write_all(&bytes),
-        }),
-        "readInput" => read_input,
         "now" => || monotonic_clock::now() as f64 / 1e6,
-        "sleep" => |milliseconds: f64| monotonic_clock::subscribe_duration((milliseconds * 1e6) as u64).block(),
         "random" => |length: u32| Bytes(wasip2::random::random::get_random_bytes(length.into())),
         "exit" => process::exit,
         "zoneOffset" => |name: String, milliseconds: f64| zone(&name).map(|zone| offset(&zone, (milliseconds / 1000.0) as i64)),
         "setZone" => |name: String| LOCAL_ZONE.set(zone(&name).unwrap_or(TimeZone::UTC)),
     }
-}
-
-/// Some input, which is empty at the end; nothing if none came within `milliseconds`.
-fn read_input(length: u32, milliseconds: Option<f64>) -> Option<Bytes> {
-    INPUT.with(|input| {
-        if let Some(milliseconds) = milliseconds {
-            let (ready, timer) =
-                (input.subscribe(), monotonic_clock::subscribe_duration((milliseconds * 1e6) as u64));
-            wasip2::io::poll::poll(&[&ready, &timer]).contains(&0).then_some(())?;
-        }
-        Some(Bytes(input.blocking_read(length.into()).unwrap_or_default()))
-    })
 }
 
 fn zone(name: &str) -> Option<TimeZone> {

@@ -39,3 +39,15 @@ def zone_at(seconds: int) -> tuple[int, int, str]:
     from .compat import clock
 
     return clock.zone_at(seconds)
+
+
+def wait_for(kind: str, descriptor: int) -> bool:
+    from .compat import scheduler, signals
+
+    return signals.wait_for_c(scheduler.Wait([(kind, descriptor)]))
+
+
+def wait_for_database(microseconds: int) -> bool:
+    from .compat import scheduler, signals
+
+    return signals.wait_for_c(scheduler.Wait(timeout=microseconds / 1e6, is_for_database=True))

@@ -39,7 +39,8 @@ def import_for_a_script(modules: Sequence[str]) -> str | None:
         for name in ("__getitem__", "__setitem__", "__delitem__"):
             watch(environ, name, lambda _, variable, *value: variables.add(variable))
         watch(_host, "which", programs.add)
-        for owner, name in [(environ, "__iter__"), (os, "getcwd"), (os, "getcwdb"), (_host, "spawn")]:
+        on_the_host = [(_host, name) for name in ("spawn", "pipe", "duplicate", "share", "lock")]
+        for owner, name in [(environ, "__iter__"), (os, "getcwd"), (os, "getcwdb"), *on_the_host]:
             watch(owner, name, lambda *args, name=name: facts.add(name))
         undo.callback(_watch_attributes_of_sys(["argv", "orig_argv"], facts))
         try:

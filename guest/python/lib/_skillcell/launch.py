@@ -25,6 +25,9 @@ before_exit: list[Callable[[], None]] = []
 # Top-level modules that are loaded already, and that a native interpreter would not have.
 imported_ahead: set[str] = set()
 
+# The source of a program that has no file, by the name that its code has.
+_inline: dict[str, bytes] = {}
+
 RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+\.", re.MULTILINE)
 
 
@@ -35,6 +38,9 @@ def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> i
     loaded = len(sys.modules)
     try:
         posix.chdir(cwd)
+        if _host.kind_of(0) == "file":
+            # The snapshot's has already found that it cannot seek.
+            sys.stdin = sys.__stdin__ = open(0, errors=sys.stdin.errors, newline="\n", closefd=False)  # type: ignore[misc]
         _execute(argv[1:], env)
         code = 0
     except BaseException as error:
@@ -50,6 +56,10 @@ def compile_source(source: bytes, path: str) -> CodeType:
     code: CodeType = marshal.loads(bytecode)
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
+
+
+def inline_lines(path: str) -> list[str]:
+    return io.StringIO(_inline.get(path, b"").decode(errors="replace"), None).readlines()
 
 
 def forget(names: set[str]) -> None:
@@ -85,7 +95,7 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
     else:
         sys.argv = [mode, *rest]
         path = "<string>" if mode == "-c" else "<stdin>"
-        source = target.encode() if mode == "-c" else sys.stdin.buffer.read()
+        source = _inline[path] = target.encode() if mode == "-c" else sys.stdin.buffer.read()
 
     first = [] if has_safe_path and target != "__main__" else [folder]
     first += filter(None, env.get("PYTHONPATH", "").split(":"))
@@ -185,7 +195,10 @@ def _exit_code(error: BaseException) -> int:
 def _finish(code: int, loaded: int) -> int:
     """Does what scripts can observe of finalising the interpreter, without tearing it down."""
     for hook in before_exit:
-        hook()
+        try:
+            hook()
+        except BaseException as error:
+            code = _exit_code(error)
     atexit._run_exitfuncs()
     # The snapshot's objects are frozen, so these are only the script's.
     kinds = set(map(type, gc.get_objects()))

@@ -23,7 +23,7 @@ io itertools json locale logging math mimetypes operator os.path pathlib platfor
 re runpy secrets shlex shutil signal socket ssl stat statistics string struct subprocess tempfile
 textwrap threading time tomllib traceback types typing unicodedata urllib.error urllib.parse
 urllib.request uuid warnings xml.dom.minidom xml.etree.ElementTree zipfile zlib zoneinfo
-_skillcell.analysis _skillcell.compat.clock
+_skillcell.analysis _skillcell.compat.clock fcntl
 """.split()
 
 # What `python3` has loaded before it looks at a script's folder.
@@ -64,7 +64,8 @@ def warm(preload: Sequence[str]) -> str | None:
 
 def _prepare_base() -> None:
     # Built-in modules are patched only if they are loaded by now.
-    importlib.import_module("errno")
+    for name in ("errno", "select"):
+        importlib.import_module(name)
     compat.install()
     for name in COMMON:
         importlib.import_module(name)

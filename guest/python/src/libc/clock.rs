@@ -23,13 +23,14 @@ struct BrokenDownTime {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn localtime_r(time: *const i64, result: *mut BrokenDownTime) -> *mut BrokenDownTime {
     static mut ZONE: Option<CString> = None;
-    // SAFETY: the caller passes valid pointers and holds the interpreter. `ZONE` lives until the
+    // SAFETY: the caller passes valid pointers. `ZONE` lives until the
     // next call, by when CPython has copied it.
     unsafe {
         if !crate::has_started() {
             return gmtime_r(time, result);
         }
-        let zone: (i32, i32, String) = crate::call(c"zone_at", (*time,)).unwrap_or_default();
+        let zone: (i32, i32, String) =
+            crate::with_interpreter(|| crate::call(c"zone_at", (*time,)).unwrap_or_default());
         let (utc_offset, is_dst, name) = zone;
         if gmtime_r(&(*time).saturating_add(utc_offset.into()), result).is_null() {
             return null_mut();

@@ -1,11 +1,12 @@
 //! What the shim takes from libc, and the functions that it replaces for CPython.
 
 mod clock;
+pub(crate) mod descriptors;
 mod files;
 #[path = "../../../shell/src/system/write.rs"]
 mod write;
 
-pub(crate) use files::{path_of, set_umask};
+pub(crate) use files::{absolute, close, open, path_of, set_umask};
 
 use crate::skillcell::skills::process;
 use core::alloc::{GlobalAlloc, Layout};
@@ -54,6 +55,11 @@ unsafe impl GlobalAlloc for Malloc {
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     core::arch::wasm32::unreachable()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn getpid() -> c_int {
+    process::identity().0 as c_int
 }
 
 /// WASI's own exit reports every failure as 1.

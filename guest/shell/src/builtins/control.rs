@@ -99,5 +99,9 @@ pub(super) async fn exec(call: &mut Call<'_>) -> Outcome {
         return Ok(());
     }
     call.shell.traps.clear();
+    if call.shell.leads_process {
+        (1..32).for_each(|signal| call.shell.process.set_trap(signal, None));
+        call.shell.process.is_only_a_launcher.set(true);
+    }
     Err(Stop::Exit(call.shell.run_program(&options.operands).await))
 }

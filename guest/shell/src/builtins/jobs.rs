@@ -3,40 +3,40 @@
 use std::rc::Rc;
 
 use crate::call::Call;
-use crate::shell::{Outcome, Shell};
+use crate::conventions::{SIGNALS, SignalEffect, effect_of};
+use crate::host;
+use crate::shell::{Outcome, Shell, status_for};
+use crate::system::process::{self, each_signal};
 use crate::system::tasks::{self, Job};
 use crate::text::single_quote;
 
-const SIGNALS: [&str; 32] = [
-    "EXIT", "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
-    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU", "XFSZ",
-    "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
-];
 const EVENTS: [&str; 3] = ["DEBUG", "ERR", "RETURN"];
+const SIGTERM: u8 = 15;
 
-pub(crate) fn signal_name(signal: i32) -> &'static str {
-    SIGNALS[signal as usize]
+pub(crate) fn signal_name(signal: u8) -> &'static str {
+    if signal == 0 { "EXIT" } else { SIGNALS[usize::from(signal)] }
 }
 
-fn signal(text: &str) -> Result<i32, String> {
+pub(crate) fn signal_number(text: &str) -> Result<u8, String> {
     let upper = text.to_uppercase();
-    let by_name = SIGNALS.iter().position(|name| *name == upper.trim_start_matches("SIG"));
-    let number = by_name.or(text.parse().ok()).filter(|number| *number < SIGNALS.len());
-    number.map(|number| number as i32).ok_or_else(|| format!("{text}: invalid signal specification"))
+    let by_name = (0..32).find(|number| signal_name(*number) == upper.trim_start_matches("SIG"));
+    let number = by_name.or(text.parse().ok()).filter(|number| usize::from(*number) < SIGNALS.len());
+    number.ok_or_else(|| format!("{text}: invalid signal specification"))
 }
 
 fn trap_name(text: &str) -> Result<&'static str, String> {
     EVENTS
         .into_iter()
         .find(|event| event.eq_ignore_ascii_case(text))
-        .map_or_else(|| signal(text).map(signal_name), Ok)
+        .map_or_else(|| signal_number(text).map(signal_name), Ok)
 }
 
 pub(super) fn trap(call: &mut Call) -> Outcome {
     let options = call.options("+p")?;
     if options.has("p") || options.operands.is_empty() {
         let asked = options.operands.iter().map(|text| trap_name(text)).collect::<Result<Vec<_>, _>>()?;
-        for name in SIGNALS.into_iter().chain(EVENTS).filter(|name| asked.is_empty() || asked.contains(name))
+        for name in
+            (0..32).map(signal_name).chain(EVENTS).filter(|name| asked.is_empty() || asked.contains(name))
         {
             let prefix = if SIGNALS[1..].contains(&name) { "SIG" } else { "" };
             if let Some(action) = call.shell.outer_traps.as_ref().unwrap_or(&call.shell.traps).get(name) {
@@ -51,11 +51,16 @@ pub(super) fn trap(call: &mut Call) -> Outcome {
         names => ("-", names),
     };
     for name in names {
-        match (call.checked(trap_name(name)), action) {
-            (Some(name), "-") => call.shell.traps.remove(name),
-            (Some(name), _) => call.shell.traps.insert(name.into(), action.into()),
-            (None, _) => None,
+        let Some(name) = call.checked(trap_name(name)) else { continue };
+        let action = Some(action).filter(|action| *action != "-");
+        match action {
+            Some(action) => call.shell.traps.insert(name.into(), action.into()),
+            None => call.shell.traps.remove(name),
         };
+        if let (Ok(signal), true) = (signal_number(name), call.shell.leads_process) {
+            call.shell.process.set_trap(signal, action);
+            process::listen_to_the_host();
+        }
     }
     Ok(())
 }
@@ -64,31 +69,56 @@ fn job(shell: &Shell, name: &str) -> Option<Rc<Job>> {
     match name.strip_prefix('%') {
         Some("" | "%" | "+") => shell.jobs.last(),
         Some(number) => shell.jobs.get(number.parse::<usize>().ok()?.checked_sub(1)?),
-        None => shell.jobs.iter().find(|job| job.id.to_string() == name),
+        None => shell.jobs.iter().find(|job| job.process.id().to_string() == name),
     }
     .cloned()
 }
 
-pub(super) fn kill(call: &mut Call) -> Outcome {
+/// Whether there was anything to signal.
+fn send(shell: &Shell, target: &str, signal: u8) -> Result<bool, String> {
+    let is_for_group = target.starts_with(['-', '%']) || target == "0";
+    let id = target.trim_start_matches('-');
+    let ours = match (job(shell, id), id.parse()) {
+        (Some(job), _) if job.status().is_some() => return Ok(false),
+        (Some(job), _) => job.process.clone(),
+        (None, Ok(0)) => process::root(),
+        (None, Ok(id)) if let Some(ours) = process::find(id) => ours,
+        (None, Ok(id)) => return Ok(host::process::send_signal(id, signal, is_for_group)),
+        (None, Err(_)) => return Ok(false),
+    };
+    if effect_of(signal) == SignalEffect::Pause && !ours.is_waiting_for_the_host() {
+        return Err(format!("({target}) - stopping a shell's own job is not supported in this sandbox"));
+    }
+    if signal != 0 {
+        ours.signal(signal, is_for_group);
+    }
+    Ok(true)
+}
+
+pub(crate) fn kill(call: &mut Call) -> Outcome {
     let (number, targets) = match call.args {
         [flag, status] if flag == "-l" => {
-            call.println(signal_name(signal(
-                &status.parse::<u8>().map_or(status.clone(), |number| (number & 127).to_string()),
-            )?));
+            let answer = match status.parse::<u8>() {
+                Ok(number) => signal_name(signal_number(&(number & 127).to_string())?).into(),
+                Err(_) => signal_number(status)?.to_string(),
+            };
+            call.println(&answer);
             return Ok(());
         }
-        [flag, name, targets @ ..] if flag == "-s" || flag == "-n" => (signal(name)?, targets),
-        [flag, targets @ ..] if flag.starts_with('-') && flag != "--" => (signal(&flag[1..])?, targets),
-        targets => (15, targets),
+        [flag, name, targets @ ..] if flag == "-s" || flag == "-n" => (signal_number(name)?, targets),
+        [flag, targets @ ..] if flag.starts_with('-') && flag != "--" => {
+            (signal_number(&flag[1..])?, targets)
+        }
+        targets => (SIGTERM, targets),
     };
+    if targets.is_empty() {
+        call.failure = 2;
+        return Err("usage: kill [-s sigspec | -n signum | -sigspec] pid | jobspec ...".into());
+    }
     for target in targets.iter().filter(|target| *target != "--") {
-        match job(call.shell, target).filter(|job| job.status().is_none()) {
-            Some(job) => (number != 0).then(|| job.kill(number)),
-            None if *target == call.shell.process_id.to_string() => {
-                (number != 0).then(|| call.shell.signals.borrow_mut().push(number))
-            }
-            None => call.checked(Err(format!("({target}) - No such process"))),
-        };
+        if call.checked(send(call.shell, target, number)) == Some(false) {
+            call.warn(&format!("({target}) - No such process"));
+        }
     }
     Ok(())
 }
@@ -96,8 +126,17 @@ pub(super) fn kill(call: &mut Call) -> Outcome {
 pub(super) fn jobs(call: &mut Call) -> Outcome {
     let ids_only = call.options("+p r l")?.has("p");
     for (job, number) in call.shell.jobs.clone().iter().zip(1..).filter(|(job, _)| job.status().is_none()) {
-        call.println(&if ids_only { job.id.to_string() } else { format!("[{number}]   Running") });
+        call.println(&if ids_only { job.process.id().to_string() } else { format!("[{number}]   Running") });
     }
+    Ok(())
+}
+
+pub(super) fn disown(call: &mut Call) -> Outcome {
+    let options = call.options("+a h r")?;
+    let names = if options.operands.is_empty() { &["%".into()] } else { &options.operands[..] };
+    let named: Vec<_> = names.iter().filter_map(|name| job(call.shell, name)).collect();
+    let is_meant = |job: &Rc<Job>| options.has("a") || named.iter().any(|other| Rc::ptr_eq(job, other));
+    call.shell.jobs.retain(|job| options.has("h") || !is_meant(job));
     Ok(())
 }
 
@@ -108,21 +147,25 @@ pub(super) async fn wait(call: &mut Call<'_>) -> Outcome {
     for name in &options.operands {
         jobs.push(job(call.shell, name).ok_or_else(|| format!("pid {name} is not a child of this shell"))?);
     }
-    if options.has("n") {
-        let done = tasks::until(|| {
-            jobs.iter().find(|job| job.status().is_some()).map(Some).or(jobs.is_empty().then_some(None))
-        })
-        .await;
+    let is_done = |job: &&Rc<Job>| job.status().is_some();
+    let is_over = || match options.has("n") {
+        true => jobs.is_empty() || jobs.iter().any(|job| is_done(&job)),
+        false => jobs.iter().all(|job| is_done(&job)),
+    };
+    // A signal that has a trap ends the wait, so that the trap can run.
+    let signal = || {
+        each_signal(call.shell.process.signals_for_traps()).next().filter(|_| call.shell.has_traps_to_run())
+    };
+    if let Some(signal) = tasks::until(|| signal().map(Some).or(is_over().then_some(None))).await {
+        call.status = status_for(signal);
+    } else if options.has("n") {
+        let done = jobs.iter().find(is_done);
         call.status = done.and_then(|job| job.status()).unwrap_or(127);
-        call.shell.jobs.retain(|job| Some(job.id) != done.map(|done| done.id));
-        return Ok(());
-    }
-    for job in jobs {
-        call.status = job.wait().await;
-    }
-    if options.operands.is_empty() {
-        call.status = 0;
+        call.shell.jobs.retain(|job| !done.is_some_and(|done| Rc::ptr_eq(job, done)));
+    } else if options.operands.is_empty() {
         call.shell.jobs.clear();
+    } else {
+        call.status = jobs.last().and_then(|job| job.status()).unwrap_or(0);
     }
     Ok(())
 }

@@ -13,11 +13,11 @@ pub(crate) mod test;
 pub(crate) use control::{fail, succeed};
 pub(crate) use declare::{ARRAY_MARK, attribute_letters};
 pub(crate) use folders::pwd;
-pub(crate) use jobs::signal_name;
+pub(crate) use jobs::{kill, signal_name, signal_number};
 
 crate::call::commands! {
     immediate {
-        ":" | "true" | "disown" => control::succeed,
+        ":" | "true" => control::succeed,
         "false" => control::fail,
         "break" | "continue" => control::leave_loop,
         "exit" | "return" => control::exit,
@@ -29,6 +29,7 @@ crate::call::commands! {
         "umask" => folders::umask,
         "trap" => jobs::trap,
         "kill" => jobs::kill,
+        "disown" => jobs::disown,
         "jobs" => jobs::jobs,
         "type" => lookup::describe,
         "hash" => lookup::hash,

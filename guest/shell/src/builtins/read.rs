@@ -1,9 +1,5 @@
 //! `read` and `mapfile`.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
-
 use crate::call::Call;
 use crate::options::Options;
 use crate::shell::Outcome;
@@ -85,18 +81,13 @@ pub(super) async fn read(call: &mut Call<'_>) -> Outcome {
     let input = call.shell.descriptor(options.number("u")?.unwrap_or(0))?;
     let seconds: Option<f64> = options.number("t")?;
     if seconds == Some(0.0) {
+        call.status = (!input.is_readable()).into();
         return Ok(());
     }
     let deadline = seconds.map(tasks::deadline);
     let mut line = Input::new();
-    call.status = {
-        let mut gathering = pin!(gather(&input, &options, &mut line));
-        poll_fn(|context| match gathering.as_mut().poll(context) {
-            Poll::Pending if deadline.is_some_and(tasks::passed) => Poll::Ready(Ok(142)),
-            poll => poll.map_ok(|complete| i32::from(!complete)),
-        })
-        .await?
-    };
+    let gathered = tasks::before(deadline, gather(&input, &options, &mut line)).await.transpose()?;
+    call.status = gathered.map_or(142, |is_complete| i32::from(!is_complete));
     let shell = &mut *call.shell;
     if let Some(name) = options.value("a") {
         return shell.set_list(name, split(&line, shell.separators(), usize::MAX));

@@ -4,10 +4,10 @@ use std::fs;
 
 use super::expand::join;
 use super::{Outcome, Shell};
+use crate::host::descriptors::Kind;
 use crate::regex::{self, Regex, Syntax};
 use crate::syntax::Condition;
 use crate::system::files;
-use crate::system::stream::Kind;
 use crate::system::tasks::Boxed;
 
 impl Shell {
@@ -55,12 +55,9 @@ impl Shell {
     pub(crate) fn unary_test(&mut self, operator: &str, operand: &str) -> Outcome<bool> {
         let path = self.path(operand);
         let metadata = || fs::metadata(&path).ok();
-        let pipe = || {
-            self.stream_named(&path).is_some_and(|stream| {
-                matches!(stream.kind, Kind::PipeReader(_) | Kind::PipeWriter(_) | Kind::HostInput)
-            })
-        };
-        let device = || self.stream_named(&path).is_some();
+        let stream = || self.stream_named(&path).map(|stream| stream.describe());
+        let device = || stream().is_some();
+        let is = |kind| stream().map(|stream| stream.kind == kind);
         Ok(match operator {
             "-n" => !operand.is_empty(),
             "-z" => operand.is_empty(),
@@ -72,14 +69,15 @@ impl Shell {
             },
             "-R" => self.declared(operand).is_some_and(|variable| variable.has('n')),
             "-e" | "-a" | "-r" | "-O" | "-G" => device() || metadata().is_some(),
-            "-f" => !device() && metadata().is_some_and(|metadata| metadata.is_file()),
+            "-f" => is(Kind::File).unwrap_or_else(|| metadata().is_some_and(|metadata| metadata.is_file())),
             "-d" => files::is_folder(&path),
+            "-s" if let Some(stream) = stream() => stream.size > 0,
             "-s" => metadata().is_some_and(|metadata| metadata.len() > 0 || metadata.is_dir()),
             "-h" | "-L" => fs::symlink_metadata(&path).is_ok_and(|metadata| metadata.is_symlink()),
             "-w" => device() || files::mode(&path) & 0o200 != 0,
             "-x" => files::mode(&path) & 0o100 != 0 || metadata().is_none() && self.is_program_path(operand),
-            "-p" => pipe(),
-            "-c" => device() && !pipe(),
+            "-p" => is(Kind::Pipe) == Some(true),
+            "-c" => is(Kind::Device) == Some(true),
             _ => false,
         })
     }

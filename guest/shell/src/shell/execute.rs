@@ -4,7 +4,6 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Outcome, Shell, Stop};
-use crate::builtins::signal_name;
 use crate::syntax::{Command, Kind, List, Parser, Pipeline, Statement};
 use crate::system::stream::{self, Stream};
 use crate::system::tasks::{self, Boxed, Job};
@@ -67,7 +66,10 @@ impl Shell {
             Err(_) => 0,
         };
         (self.status, self.in_trap, self.testing) = (status & 0xff, false, false);
-        match self.run_trap("EXIT").await {
+        if !self.traps.contains_key("EXIT") || self.process.is_killed() {
+            return self.status;
+        }
+        match self.process.clone().cleaning_up(self.run_trap("EXIT")).await {
             Err(Stop::Exit(status)) => status & 0xff,
             _ => status & 0xff,
         }
@@ -83,19 +85,8 @@ impl Shell {
         outcome.map(drop)
     }
 
-    async fn handle_signals(&mut self) -> Outcome {
-        for signal in self.signals.take() {
-            match signal_name(signal) {
-                name if self.traps.contains_key(name) => self.run_trap(name).await?,
-                "CHLD" | "CONT" | "URG" | "WINCH" => {}
-                _ => return Err(Stop::Exit(128 + signal)),
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn add_job(&mut self, job: Rc<Job>) {
-        self.last_job = Some(job.id);
+        self.last_job = Some(job.process.id());
         self.jobs.push(job);
     }
 
@@ -105,8 +96,7 @@ impl Shell {
                 if self.settings.noexec {
                     break;
                 } else if statement.background {
-                    self.start_job(statement.clone());
-                    tasks::take_turns().await;
+                    Box::pin(self.start_job(statement.clone())).await;
                 } else {
                     self.run_statement(statement).await?;
                 }
@@ -115,15 +105,44 @@ impl Shell {
         })
     }
 
-    fn start_job(&mut self, statement: Rc<Statement>) {
-        let mut child = self.fork();
-        if child.descriptor(0).is_ok_and(|input| matches!(input.kind, stream::Kind::HostInput)) {
+    async fn start_job(&mut self, statement: Rc<Statement>) {
+        let mut child = self.fork_process();
+        if child.descriptor(0).is_ok_and(|input| matches!(input.kind, stream::Kind::Inherited)) {
             child.descriptors.insert(0, Stream::new(stream::Kind::Null));
         }
-        self.add_job(tasks::spawn(Box::pin(async move {
-            let outcome = child.run_statement(&statement).await;
-            child.finish(outcome).await
-        })));
+        let commands = &statement.pipelines[0].commands;
+        let is_one_command = statement.pipelines.len() == 1 && commands.len() == 1;
+        let title = match &commands[0].kind {
+            Kind::Simple { text, .. } => {
+                child.process.is_only_a_launcher.set(is_one_command);
+                text.clone()
+            }
+            _ => format!("the job on line {}", commands[0].line).into(),
+        };
+        let job = tasks::spawn(
+            child.process.clone(),
+            Some(title),
+            Box::pin(async move {
+                let outcome = match &statement.pipelines[0].commands[0] {
+                    // The job is that subshell, so its traps get the job's signals.
+                    command
+                        if is_one_command
+                            && !statement.pipelines[0].negated
+                            && let Kind::Subshell(list) = &command.kind =>
+                    {
+                        match child.redirect(&command.redirects).await {
+                            Ok(()) => child.run_list(list).await,
+                            Err(stop) => Err(stop),
+                        }
+                    }
+                    _ => child.run_statement(&statement).await,
+                };
+                child.finish(outcome).await
+            }),
+        );
+        tasks::take_turns().await;
+        job.process.take_programs_id();
+        self.add_job(job);
         self.status = 0;
     }
 
@@ -138,8 +157,9 @@ impl Shell {
             let outcome = self.run_pipeline(pipeline).await;
             self.testing = outer;
             self.status = if pipeline.negated { (outcome? == 0).into() } else { outcome? };
-            if self.subshell_depth == 0 && !self.signals.borrow().is_empty() {
-                Box::pin(self.handle_signals()).await?;
+            self.check_alive()?;
+            if self.has_traps_to_run() {
+                Box::pin(self.run_signal_traps()).await?;
             }
             if self.status != 0
                 && !testing
@@ -201,10 +221,14 @@ impl Shell {
                 child.descriptors.insert(1, writer);
                 input = Some(reader);
             }
-            jobs.push(tasks::spawn(Box::pin(async move {
-                let outcome = child.run_command(&command).await;
-                child.finish(outcome).await
-            })));
+            jobs.push(tasks::spawn(
+                self.process.clone(),
+                None,
+                Box::pin(async move {
+                    let outcome = child.run_command(&command).await;
+                    child.finish(outcome).await
+                }),
+            ));
         }
         let mut statuses = Vec::new();
         for job in jobs {

@@ -222,11 +222,13 @@ impl Shell {
     }
 
     async fn command_output(&mut self, list: &List) -> String {
-        let capture = Stream::capture();
+        let (output, capture) = Stream::capture();
         let mut child = self.fork();
         child.settings.errexit &= self.settings.inherit_errexit;
         child.trace_depth += 1;
-        child.descriptors.insert(1, capture.clone());
+        child.descriptors.insert(1, capture);
+        // A launcher waits for this, and is not replaced by it.
+        let was_only_a_launcher = self.process.is_only_a_launcher.replace(false);
         // `$(<file)` stands for `$(cat <file)`.
         let outcome = if let [statement] = list.as_slice()
             && let [pipeline] = statement.pipelines.as_slice()
@@ -243,7 +245,9 @@ impl Shell {
         };
         self.status = child.finish(outcome).await;
         self.substitution_status = Some(self.status);
-        let mut bytes = capture.captured().await;
+        let mut bytes =
+            self.while_alive(output.read_to_end()).await.ok().and_then(Result::ok).unwrap_or_default();
+        self.process.is_only_a_launcher.set(was_only_a_launcher);
         if bytes.contains(&0) {
             self.warn("warning: command substitution: ignored null byte in input");
             bytes.retain(|byte| *byte != 0);
@@ -255,12 +259,17 @@ impl Shell {
     fn start_substitution(&mut self, list: List, output: bool) -> String {
         let (reader, writer) = Stream::pipe();
         let (ours, theirs) = if output { (writer, (0, reader)) } else { (reader, (1, writer)) };
-        let mut child = self.fork();
+        let mut child = self.fork_process();
         child.descriptors.insert(theirs.0, theirs.1);
-        self.add_job(tasks::spawn(Box::pin(async move {
-            let outcome = child.run_list(&list).await;
-            child.finish(outcome).await
-        })));
+        let title = format!("the process substitution on line {}", self.line);
+        self.add_job(tasks::spawn(
+            child.process.clone(),
+            Some(title.into()),
+            Box::pin(async move {
+                let outcome = child.run_list(&list).await;
+                child.finish(outcome).await
+            }),
+        ));
         let number = (10..64)
             .rev()
             .chain(64..)

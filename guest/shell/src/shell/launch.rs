@@ -1,16 +1,12 @@
 //! Finds and starts programs: our own utilities, child shells, and whatever the host provides.
 
 use std::fs;
-use std::rc::Rc;
-use std::time::Instant;
 
 use super::{Outcome, Shell, Stop};
-use crate::call::Call;
 use crate::conventions::{MAX_SHEBANG, SHELLS, USUAL_FOLDERS, interpreter_for, program_name, shebang_words};
-use crate::host::process::{self, Command, Input, Output, SpawnError};
+use crate::host::process;
 use crate::system::files;
-use crate::system::stream::Kind;
-use crate::system::tasks::{self, Boxed};
+use crate::system::tasks::Boxed;
 use crate::{builtins, text, utilities};
 
 /// What a command name stands for.
@@ -77,7 +73,10 @@ impl Shell {
             };
             let program = if script.is_some() { "" } else { program_name(name).unwrap_or(name) };
             let outcome = if let Some(utility) = utilities::find(program) {
-                Call::run(self, utility, words, false).await
+                if !utilities::LAUNCHERS.contains(&program) {
+                    self.process.is_only_a_launcher.set(false);
+                }
+                self.call(utility, words, false).await
             } else if let Some(argv) =
                 self.apart(script.as_deref().or(is_shell(program).then_some(program)), words)
             {
@@ -92,6 +91,7 @@ impl Shell {
             match self.recover(outcome, 126) {
                 Ok(status) => status,
                 Err(Stop::BrokenPipe) => 141,
+                Err(Stop::Exit(status)) => status,
                 Err(_) => 1,
             }
         })
@@ -127,78 +127,5 @@ impl Shell {
             }
             _ => self.spawn(command).await,
         }
-    }
-
-    /// Has the host run a program. It cannot see our pipes, so they are passed as whole contents.
-    async fn spawn(&mut self, mut argv: Vec<String>) -> Outcome<i32> {
-        let name = argv[0].clone();
-        if argv.iter().any(|word| word.contains(text::is_raw)) {
-            return Err(format!("{name}: an argument is not UTF-8, which this sandbox cannot pass on").into());
-        }
-        // A program that does not exist must not wait for its input.
-        let input = self.descriptor(0).ok().filter(|_| name.contains('/') || process::which(&name).is_some());
-        let stdin = match &input {
-            Some(input) if matches!(input.kind, Kind::HostInput) && input.buffered() == 0 => Input::Inherit,
-            Some(input) if !matches!(input.kind, Kind::Zero | Kind::Random) => {
-                Input::Bytes(input.peek_to_end().await?)
-            }
-            _ => Input::Bytes(Vec::new()),
-        };
-        let mut substitutions = Vec::new();
-        for word in argv.iter_mut().filter(|word| word.starts_with("/dev/fd/")) {
-            let Some(stream) = self.stream_named(word) else { continue };
-            *word = files::join(self.get("TMPDIR").unwrap_or("/tmp"), &files::random_name(12));
-            let reading = !matches!(stream.kind, Kind::PipeWriter(_));
-            fs::write(&*word, if reading { stream.read_to_end().await? } else { Vec::new() })?;
-            substitutions.push((word.clone(), (!reading).then_some(stream)));
-        }
-        let (out, err) = (self.descriptor(1).ok(), self.descriptor(2).ok());
-        let merged = out.as_ref().map(Rc::as_ptr) == err.as_ref().map(Rc::as_ptr);
-        let [stdout, stderr] = [(&out, true), (&err, merged)].map(|(stream, first)| {
-            match stream.as_ref().map(|stream| &stream.kind) {
-                Some(Kind::HostOutput) => Output::ParentStdout,
-                Some(Kind::HostError) => Output::ParentStderr,
-                Some(Kind::Null) | None => Output::Discard,
-                Some(_) if first => Output::CaptureStdout,
-                Some(_) => Output::CaptureStderr,
-            }
-        });
-        // The child stops every task, so output that is under way goes out first.
-        tasks::take_turns().await;
-        let timeout_ms = self
-            .deadline
-            .map(|deadline| deadline.saturating_duration_since(Instant::now()).as_millis() as u64 + 1);
-        let completion = match process::spawn(&Command {
-            argv,
-            env: self.environment(),
-            cwd: self.cwd.clone(),
-            stdin,
-            stdout,
-            stderr,
-            timeout_ms,
-        }) {
-            Ok(completion) => completion,
-            Err(SpawnError::Refused(reason)) => return Err(format!("{name}: {reason}").into()),
-            Err(SpawnError::NotFound) => {
-                self.warn(&format!(
-                    "{name}: {}",
-                    if name.contains('/') { "No such file or directory" } else { "command not found" }
-                ));
-                return Ok(127);
-            }
-        };
-        input.inspect(|input| input.consume(completion.stdin_read as usize, |_| ()));
-        for (path, stream) in substitutions {
-            stream.map_or(Ok(()), |stream| stream.write(&fs::read(&path)?))?;
-            fs::remove_file(path)?;
-        }
-        for (stream, bytes) in [(err, completion.stderr), (out, completion.stdout)] {
-            stream.filter(|_| !bytes.is_empty()).map_or(Ok(()), |stream| stream.write(&bytes))?;
-        }
-        if completion.timed_out {
-            // `timeout` ends this task.
-            std::future::pending::<()>().await;
-        }
-        Ok(completion.exit_code)
     }
 }

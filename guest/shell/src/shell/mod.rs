@@ -10,12 +10,13 @@ mod launch;
 mod parameter;
 mod redirect;
 mod settings;
+mod signals;
 mod simple;
+mod spawn;
 mod startup;
 mod table;
 mod variables;
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
@@ -23,11 +24,13 @@ use std::time::Instant;
 
 pub(crate) use launch::Found;
 pub(crate) use settings::{SET_OPTIONS, Settings};
+pub(crate) use signals::status_for;
 pub(crate) use startup::clean_script;
 pub(crate) use variables::{Element, Value, Variable};
 
 use crate::syntax::Function;
 use crate::system::files;
+use crate::system::process::Process;
 use crate::system::stream::{Stream, bad_descriptor};
 use crate::system::tasks::Job;
 use crate::text;
@@ -116,8 +119,10 @@ pub(crate) struct Shell {
     last_job: Option<u32>,
     /// `$$`.
     pub(crate) process_id: u32,
-    /// Signals sent to `$$`, which its subshells share.
-    pub(crate) signals: Rc<RefCell<Vec<i32>>>,
+    /// What this shell runs in. A subshell shares its parent's, unless it is a background job.
+    pub(crate) process: Rc<Process>,
+    /// Whether the signals of `process` are for this shell's traps.
+    pub(crate) leads_process: bool,
     /// Descriptors of `<(...)`, closed when their command ends.
     substitutions: Vec<i32>,
     /// `OPTIND` as `getopts` left it, and how far into that argument it has read.
@@ -129,8 +134,6 @@ pub(crate) struct Shell {
     /// Set in conditions, where a failure is neither fatal nor trapped.
     testing: bool,
     in_trap: bool,
-    /// When an enclosing `timeout` ends, for programs that the host runs.
-    pub(crate) deadline: Option<Instant>,
     started: Instant,
     random_state: std::cell::Cell<u32>,
 }
@@ -178,9 +181,15 @@ impl Shell {
         child.traps.retain(|name, action| action.is_empty() || name == "ERR" && self.settings.errtrace);
         child.subshell_depth += 1;
         child.loop_depth = 0;
+        child.leads_process = false;
         child.substitutions.clear();
         child.random_state.set(0);
         child
+    }
+
+    /// A subshell that signals can be sent to.
+    pub(crate) fn fork_process(&self) -> Self {
+        Self { process: self.process.new_child(), leads_process: true, ..self.fork() }
     }
 
     fn descend(&mut self) -> Outcome {

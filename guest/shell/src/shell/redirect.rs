@@ -5,6 +5,7 @@ use std::io;
 use std::rc::Rc;
 
 use super::{Outcome, Shell};
+use crate::conventions::descriptor_named;
 use crate::syntax::{Descriptor, Redirect};
 use crate::system::files::{self, About};
 use crate::system::stream::{Kind, Stream};
@@ -13,16 +14,12 @@ use crate::text;
 impl Shell {
     /// The device or open descriptor that a path under `/dev` stands for.
     pub(crate) fn stream_named(&self, path: &str) -> Option<Rc<Stream>> {
-        let number = match path.strip_prefix("/dev/").or_else(|| path.strip_prefix("/proc/self/"))? {
-            "null" => return Some(Stream::new(Kind::Null)),
-            "zero" => return Some(Stream::new(Kind::Zero)),
-            "random" | "urandom" => return Some(Stream::new(Kind::Random)),
-            "stdin" => 0,
-            "stdout" => 1,
-            "stderr" => 2,
-            other => other.strip_prefix("fd/")?.parse().ok()?,
-        };
-        self.descriptor(number).ok()
+        match path.strip_prefix("/dev/") {
+            Some("null") => Some(Stream::new(Kind::Null)),
+            Some("zero") => Some(Stream::new(Kind::Zero)),
+            Some("random" | "urandom") => Some(Stream::new(Kind::Random)),
+            _ => self.descriptor(descriptor_named(path)?.try_into().ok()?).ok(),
+        }
     }
 
     /// Opens a file as the redirection `<`, `>`, `>>` or `<>` would.
@@ -46,7 +43,7 @@ impl Shell {
         if private {
             files::set_mode(&path, 0o666 & !self.umask)?;
         }
-        Ok(Stream::new(Kind::File(file, path)))
+        Ok(Stream::new(Kind::File { file, path, appends: operator == ">>" }))
     }
 
     /// Applies redirections to this shell's descriptors.

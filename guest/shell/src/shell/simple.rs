@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use super::{Definition, Frame, Outcome, Shell, Stop, Value, Variable};
 use crate::builtins::{self, ARRAY_MARK};
-use crate::call::Call;
 use crate::syntax::{Argument, Assignment, Parser, Part, Redirect};
 use crate::system::tasks::Boxed;
 use crate::text::{quote_if_needed, single_quote};
@@ -130,6 +129,12 @@ impl Shell {
     ) -> Boxed<'a, Outcome<i32>> {
         Box::pin(async move {
             let name = &words[0];
+            self.check_alive()?;
+            if self.is_only_a_launcher()
+                && (self.functions.contains_key(name) || builtins::find(name).is_some())
+            {
+                self.process.is_only_a_launcher.set(false);
+            }
             if functions
                 && self.settings.expand_aliases
                 && let Some(alias) = self.aliases.remove(name)
@@ -145,7 +150,7 @@ impl Shell {
                 return self.call_function(definition, &words[1..]).await;
             }
             match builtins::find(name) {
-                Some(builtin) => Call::run(self, builtin, words, true).await,
+                Some(builtin) => self.call(builtin, words, true).await,
                 None => Ok(self.run_program(words).await),
             }
         })

@@ -4,16 +4,21 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Definition, Descriptors, Frame, Outcome, Settings, Shell, Stop, VERSION, Value};
-use crate::host::code;
+use crate::host::{code, process::identity};
 use crate::syntax::{Kind, Parser};
 use crate::system::files::{self, About};
-use crate::system::tasks;
+use crate::system::process::{Process, Program};
 use crate::text;
 
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 impl Shell {
-    pub(crate) fn new(environment: Vec<(String, String)>, cwd: String, descriptors: Descriptors) -> Self {
+    pub(crate) fn new(
+        environment: Vec<(String, String)>,
+        cwd: String,
+        descriptors: Descriptors,
+        process: Rc<Process>,
+    ) -> Self {
         let mut shell = Self {
             scopes: Vec::new(),
             functions: Rc::default(),
@@ -36,8 +41,9 @@ impl Shell {
             last_argument: String::new(),
             jobs: Vec::new(),
             last_job: None,
-            process_id: tasks::MAIN_ID,
-            signals: Rc::default(),
+            process_id: process.id(),
+            process,
+            leads_process: true,
             substitutions: Vec::new(),
             option_position: (0, 0),
             loop_depth: 0,
@@ -46,7 +52,6 @@ impl Shell {
             trace_depth: 0,
             testing: false,
             in_trap: false,
-            deadline: None,
             started: Instant::now(),
             random_state: Default::default(),
         };
@@ -55,24 +60,38 @@ impl Shell {
     }
 
     /// Runs `bash` as a child, given its command line.
-    pub(super) async fn run_shell(&self, words: &[String]) -> i32 {
+    pub(super) async fn run_shell(&mut self, words: &[String]) -> i32 {
         let (functions, variables): (Vec<_>, _) =
             self.environment().into_iter().partition(|(name, _)| name.starts_with("BASH_FUNC_"));
-        let mut child = Self::new(variables, self.cwd.clone(), self.descriptors.clone());
-        (child.depth, child.deadline, child.umask) = (self.depth, self.deadline, self.umask);
-        child.process_id = self.process_id + u32::from(self.depth > 0) * (1 + files::random() % 30_000);
-        child.define_variables(self.process_id - u32::from(self.depth == 0));
+        let (process, replaces_us) = (self.process.new_child(), self.is_only_a_launcher());
+        // Keeping our copies would hide from a reader that the new shell has closed its end of a pipe.
+        let is_the_first = replaces_us && self.depth == 0 && self.subshell_depth == 0;
+        let descriptors =
+            if is_the_first { std::mem::take(&mut self.descriptors) } else { self.descriptors.clone() };
+        if replaces_us {
+            process.take_id_of(&self.process);
+        }
+        let mut child = Self::new(variables, self.cwd.clone(), descriptors, process.clone());
+        (child.depth, child.umask) = (self.depth, self.umask);
+        child.define_variables(if is_the_first { identity().1 } else { self.process_id });
         for (name, body) in functions {
             child.import_function(name["BASH_FUNC_".len()..].trim_end_matches('%'), &body);
         }
-        let outcome = match child.start(words).await {
-            Err(Stop::Error(message)) => {
-                child.print_error(&format!("bash: {message}\n"));
-                Ok(if message.ends_with("No such file or directory") { 127 } else { 2 })
-            }
-            outcome => outcome,
+        let running = async {
+            let outcome = match child.start(words).await {
+                Err(Stop::Error(message)) => {
+                    child.print_error(&format!("bash: {message}\n"));
+                    Ok(if message.ends_with("No such file or directory") { 127 } else { 2 })
+                }
+                outcome => outcome,
+            };
+            child.finish(outcome).await
         };
-        child.finish(outcome).await
+        self.process.waiting_for(Program::Shell(process), running).await
+    }
+
+    pub(crate) fn is_only_a_launcher(&self) -> bool {
+        self.process.is_only_a_launcher.get()
     }
 
     fn define_variables(&mut self, parent: u32) {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use super::table::Table;
 use super::{Outcome, SET_OPTIONS, Shell};
-use crate::system::{files, tasks};
+use crate::system::files;
 use crate::text;
 
 const MAX_REFERENCE_HOPS: usize = 8;
@@ -170,7 +170,11 @@ impl Shell {
             "PIPESTATUS" => return Some(Value::list(self.pipe_status.iter().map(i32::to_string))),
             "BASH_COMMAND" => self.command_text.to_string(),
             "BASH_SUBSHELL" => self.subshell_depth.to_string(),
-            "BASHPID" => (tasks::current_id() + self.subshell_depth as u32 * 10_000).to_string(),
+            "BASHPID" => {
+                // Subshells share a process, and must still differ.
+                (self.process.id() + u32::from(!self.leads_process) * self.subshell_depth as u32 * 10_000)
+                    .to_string()
+            }
             "EPOCHSECONDS" => now().as_secs().to_string(),
             "EPOCHREALTIME" => format!("{:.6}", now().as_secs_f64()),
             "LINENO" => self.line.to_string(),

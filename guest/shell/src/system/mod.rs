@@ -1,7 +1,11 @@
 //! What an operating system would give a shell: processes, pipes, files and a clock.
 
+pub(crate) mod channel;
 pub(crate) mod clock;
+pub(crate) mod exchange;
 pub(crate) mod files;
+pub(crate) mod pipe;
+pub(crate) mod process;
 pub(crate) mod replace;
 pub(crate) mod stream;
 pub(crate) mod tasks;

@@ -2,42 +2,39 @@
 //!
 //! Writing never waits. A writer that may go on for ever calls [`Stream::room`] now and then.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::rc::Rc;
 
+use super::channel::Channel;
+use super::pipe::{End, Pipe};
 use super::tasks;
+use crate::host::descriptors::{self, Description};
 
 const CHUNK: usize = 64 * 1024;
 
-#[derive(Default)]
-pub(crate) struct Pipe {
-    data: RefCell<Vec<u8>>,
-    /// One of the two ends has been closed.
-    closed: Cell<bool>,
-    /// The writer repeats itself for ever, as `yes` does.
-    endless: Cell<bool>,
-}
-
 pub(crate) enum Kind {
-    HostInput,
-    HostOutput,
-    HostError,
+    /// One that this program was started with.
+    Inherited,
     /// With the path by which it was opened.
-    File(File, String),
+    File {
+        file: File,
+        path: String,
+        appends: bool,
+    },
     Null,
     Zero,
     Random,
     /// All the input is in the buffer from the start.
     Memory,
-    Capture(RefCell<Vec<u8>>),
-    PipeReader(Rc<Pipe>),
-    PipeWriter(Rc<Pipe>),
+    Pipe(Rc<Pipe>, End),
 }
 
 pub(crate) struct Stream {
     pub(crate) kind: Kind,
+    /// Once the host has this stream, all reading and writing goes through it. A pipe keeps its own.
+    shared: OnceCell<Rc<Channel>>,
     buffer: RefCell<Vec<u8>>,
     position: Cell<usize>,
 }
@@ -48,7 +45,13 @@ pub(crate) fn bad_descriptor() -> io::Error {
 
 impl Stream {
     pub(crate) fn new(kind: Kind) -> Rc<Self> {
-        Rc::new(Self { kind, buffer: RefCell::default(), position: Cell::new(0) })
+        Rc::new(Self { kind, shared: OnceCell::new(), buffer: RefCell::default(), position: Cell::new(0) })
+    }
+
+    pub(crate) fn inherited(number: u32) -> Rc<Self> {
+        let stream = Self::new(Kind::Inherited);
+        stream.shared.get_or_init(|| Channel::new(number).into());
+        stream
     }
 
     pub(crate) fn memory(bytes: Vec<u8>) -> Rc<Self> {
@@ -57,55 +60,95 @@ impl Stream {
         stream
     }
 
-    pub(crate) fn capture() -> Rc<Self> {
-        Self::new(Kind::Capture(RefCell::default()))
-    }
-
     /// The reading and the writing end of a new pipe.
     pub(crate) fn pipe() -> (Rc<Self>, Rc<Self>) {
-        let pipe = Rc::new(Pipe::default());
-        (Self::new(Kind::PipeReader(pipe.clone())), Self::new(Kind::PipeWriter(pipe)))
+        Self::ends(Pipe::new(true))
     }
 
-    /// What a capture holds once every other descriptor for it is closed.
-    pub(crate) async fn captured(self: Rc<Self>) -> Vec<u8> {
-        tasks::until(|| (Rc::strong_count(&self) == 1).then_some(())).await;
-        if let Kind::Capture(bytes) = &self.kind { bytes.take() } else { Vec::new() }
+    /// A pipe that is never full, so that it can be read after its writer has finished.
+    pub(crate) fn capture() -> (Rc<Self>, Rc<Self>) {
+        Self::ends(Pipe::new(false))
+    }
+
+    fn ends(pipe: Rc<Pipe>) -> (Rc<Self>, Rc<Self>) {
+        (Self::new(Kind::Pipe(pipe.clone(), End::Reading)), Self::new(Kind::Pipe(pipe, End::Writing)))
+    }
+
+    /// The host's descriptor for this stream. What has been read ahead is given back to it.
+    pub(crate) fn share(&self) -> io::Result<Rc<Channel>> {
+        let device = |path| Channel::of_file(&File::open(path)?, false);
+        let channel = match (self.shared.get(), &self.kind) {
+            (Some(channel), _) => channel.clone(),
+            (None, Kind::Pipe(pipe, end)) => pipe.share(*end)?,
+            (None, kind) => {
+                let channel = match kind {
+                    Kind::File { file, appends, .. } => Channel::of_file(file, *appends)?,
+                    Kind::Memory => Channel::pipe(false).map(|[reader, _]| reader)?,
+                    Kind::Zero => device("/dev/zero")?,
+                    Kind::Random => device("/dev/urandom")?,
+                    _ => device("/dev/null")?,
+                };
+                self.shared.get_or_init(|| channel.into()).clone()
+            }
+        };
+        if self.buffered() > 0 {
+            self.consume(usize::MAX, |bytes| descriptors::unread(channel.number, bytes))?;
+        }
+        Ok(channel)
+    }
+
+    /// What `stat` would say of it.
+    pub(crate) fn describe(&self) -> Description {
+        let (kind, size) = match &self.kind {
+            Kind::Inherited => {
+                let described = self.shared.get().and_then(|channel| descriptors::describe(channel.number));
+                described.map_or((descriptors::Kind::Device, 0), |found| (found.kind, found.size))
+            }
+            Kind::File { file, .. } => {
+                (descriptors::Kind::File, file.metadata().map_or(0, |found| found.len()))
+            }
+            Kind::Memory | Kind::Pipe(..) => (descriptors::Kind::Pipe, 0),
+            Kind::Null | Kind::Zero | Kind::Random => (descriptors::Kind::Device, 0),
+        };
+        Description { kind, size, is_spent: false }
     }
 
     pub(crate) fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        match &self.kind {
-            Kind::HostOutput => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())?,
-            Kind::HostError => io::stderr().write_all(bytes)?,
-            Kind::File(file, _) => { file }.write_all(bytes)?,
-            Kind::Null | Kind::Zero | Kind::Random => {}
-            Kind::Capture(captured) => captured.borrow_mut().extend_from_slice(bytes),
-            Kind::PipeWriter(pipe) if pipe.closed.get() => return Err(io::ErrorKind::BrokenPipe.into()),
-            Kind::PipeWriter(pipe) => {
-                pipe.data.borrow_mut().extend_from_slice(bytes);
-                tasks::note_progress();
-            }
-            Kind::HostInput | Kind::Memory | Kind::PipeReader(_) => return Err(bad_descriptor()),
+        match (self.shared.get(), &self.kind) {
+            (Some(channel), _) => channel.write(bytes),
+            (None, Kind::File { file, .. }) => { file }.write_all(bytes),
+            (None, Kind::Null | Kind::Zero | Kind::Random) => Ok(()),
+            (None, Kind::Pipe(pipe, End::Writing)) => pipe.write(bytes),
+            _ => Err(bad_descriptor()),
         }
-        Ok(())
     }
 
     /// Waits until a pipe's reader has caught up.
     pub(crate) async fn room(&self) {
-        if let Kind::PipeWriter(pipe) = &self.kind {
-            tasks::until(|| (pipe.closed.get() || pipe.data.borrow().len() < CHUNK).then_some(())).await;
+        match (self.shared.get(), &self.kind) {
+            (Some(channel), _) => channel.room().await,
+            (None, Kind::Pipe(pipe, End::Writing)) => pipe.room().await,
+            _ => {}
         }
+    }
+
+    /// Whether a read would return at once.
+    pub(crate) fn is_readable(&self) -> bool {
+        match (self.shared.get(), &self.kind) {
+            _ if self.buffered() > 0 => true,
+            (Some(channel), _) => channel.is_readable(),
+            (None, Kind::Pipe(pipe, _)) => pipe.is_readable(),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn path(&self) -> Option<&str> {
+        if let Kind::File { path, .. } = &self.kind { Some(path) } else { None }
     }
 
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        let (Kind::File(_, ours), Kind::File(_, theirs)) = (&self.kind, &other.kind) else { return false };
+        let Some((ours, theirs)) = self.path().zip(other.path()) else { return false };
         super::files::resolve_links(ours) == super::files::resolve_links(theirs)
-    }
-
-    pub(crate) fn mark_endless(&self) {
-        if let Kind::PipeWriter(pipe) = &self.kind {
-            pipe.endless.set(true);
-        }
     }
 
     pub(crate) fn buffered(&self) -> usize {
@@ -114,30 +157,25 @@ impl Stream {
 
     /// Adds more input to the buffer; false at the end.
     pub(crate) async fn fill(&self) -> io::Result<bool> {
-        let read = |source: &mut dyn Read| {
-            let mut more = vec![0; self.buffer.borrow().len().clamp(4096, CHUNK / 2) * 2];
-            source.read(&mut more).map(|length| more.truncate(length)).map(|()| more)
-        };
-        let more = match &self.kind {
-            Kind::HostInput => {
-                // The host's read blocks every task, so those with work in hand go first.
-                tasks::take_turns().await;
-                read(&mut io::stdin())?
+        let more = match (self.shared.get(), &self.kind) {
+            (Some(channel), _) => channel.read().await?,
+            (None, Kind::File { file, .. }) => {
+                let mut more = vec![0; self.buffer.borrow().len().clamp(4096, CHUNK / 2) * 2];
+                { file }.read(&mut more).map(|length| more.truncate(length))?;
+                more
             }
-            Kind::File(file, _) => read(&mut { file })?,
-            Kind::Null | Kind::Memory => Vec::new(),
-            Kind::Zero => vec![0; CHUNK],
-            Kind::Random => {
+            (None, Kind::Null | Kind::Memory) => Vec::new(),
+            (None, Kind::Zero) => {
+                tasks::take_turns().await;
+                vec![0; CHUNK]
+            }
+            (None, Kind::Random) => {
                 tasks::take_turns().await;
                 let mut more = vec![0; 4096];
                 getrandom::fill(&mut more).map_err(|error| io::Error::other(error.to_string()))?;
                 more
             }
-            Kind::PipeReader(pipe) => {
-                tasks::until(|| (pipe.closed.get() || !pipe.data.borrow().is_empty()).then_some(())).await;
-                tasks::note_progress();
-                pipe.data.take()
-            }
+            (None, Kind::Pipe(pipe, End::Reading)) => pipe.read().await?,
             _ => return Err(bad_descriptor()),
         };
         let mut buffer = self.buffer.borrow_mut();
@@ -180,20 +218,19 @@ impl Stream {
 
     /// The rest of the input, left in place for the next reader.
     pub(crate) async fn peek_to_end(&self) -> io::Result<Vec<u8>> {
-        let endless = || match &self.kind {
-            Kind::PipeReader(pipe) => pipe.endless.get(),
-            _ => false,
-        };
-        while self.fill().await? && !endless() {}
+        while self.fill().await? {}
         Ok(self.buffer.borrow()[self.position.get()..].to_vec())
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Kind::PipeReader(pipe) | Kind::PipeWriter(pipe) = &self.kind {
-            pipe.closed.set(true);
-            tasks::note_progress();
+        if let Kind::Pipe(pipe, end) = &self.kind {
+            pipe.close(*end);
+        } else if let (Kind::Inherited, Some(channel), 1..) = (&self.kind, self.shared.get(), self.buffered())
+        {
+            // Whoever reads it next gets what we did not use.
+            let _ = self.consume(usize::MAX, |bytes| descriptors::unread(channel.number, bytes));
         }
     }
 }

@@ -7,10 +7,12 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::archives::decompress;
 use crate::call::Call;
-use crate::host::http::{self, HttpError, Request, Response};
+use crate::host::http::{Head, HttpError, Request};
 use crate::options::Options;
 use crate::shell::Outcome;
+use crate::system::exchange::Exchange;
 use crate::system::files::{self, About};
+use crate::system::tasks;
 use crate::text::{Escapes, decode, encode, unescape};
 
 const MAX_REDIRECTS: usize = 50;
@@ -47,7 +49,7 @@ fn resolve(base: &str, location: &str) -> String {
     }
 }
 
-fn header(response: &Response, name: &str) -> Option<String> {
+fn header(response: &Head, name: &str) -> Option<String> {
     response
         .headers
         .iter()
@@ -163,7 +165,7 @@ async fn request(call: &Call<'_>, options: &Options, url: &str) -> Outcome<Reque
         headers: headers.map(|(name, value)| (name.into(), encode(value.trim()).into())).collect(),
         body: body.map(|(bytes, _)| bytes).unwrap_or_default(),
         timeout_ms: options
-            .number::<f64>("m")?
+            .number::<f64>("idle-time")?
             .filter(|seconds| *seconds > 0.0)
             .map(|seconds| (seconds * 1000.0) as u64),
     })
@@ -177,6 +179,8 @@ struct Transfer {
     content_type: String,
     size: usize,
     redirects: usize,
+    /// When `--max-time` is up for the present attempt.
+    deadline: Option<Instant>,
 }
 
 /// A transfer's failure, with curl's exit code for it.
@@ -192,16 +196,24 @@ impl From<HttpError> for Failure {
 }
 
 impl Transfer {
+    async fn in_time<T>(&self, step: impl Future<Output = Result<T, HttpError>>) -> Result<T, HttpError> {
+        let is_late = self.deadline.is_some_and(tasks::passed);
+        let done = if is_late { None } else { tasks::before(self.deadline, step).await };
+        done.unwrap_or(Err(HttpError::Timeout))
+    }
+
     /// Sends the request and follows redirects. `heads` receives the header block of each reply.
-    fn send(
+    async fn send(
         &mut self,
         mut request: Request,
         options: &Options,
         heads: &mut Vec<u8>,
-    ) -> Result<Response, Failure> {
+    ) -> Result<(Head, Exchange), Failure> {
+        self.deadline =
+            options.number("m").ok().flatten().filter(|seconds| *seconds > 0.0).map(tasks::deadline);
         loop {
             self.url.clone_from(&request.url);
-            let response = http::send(&request)?;
+            let (response, body) = self.in_time(Exchange::send(&request)).await?;
             (self.status, self.content_type) =
                 (response.status, header(&response, "content-type").unwrap_or_default());
             heads.extend(format!("HTTP/1.1 {} {}\r\n", response.status, response.reason).bytes());
@@ -213,7 +225,7 @@ impl Transfer {
             let Some(location) =
                 header(&response, "location").filter(|_| options.has("L") && response.status / 100 == 3)
             else {
-                return Ok(response);
+                return Ok((response, body));
             };
             self.redirects += 1;
             if self.redirects > options.number("max-redirs").ok().flatten().unwrap_or(MAX_REDIRECTS) {
@@ -241,22 +253,19 @@ impl Transfer {
         target: &str,
     ) -> Outcome<Result<(), Failure>> {
         let (request, mut heads) = (request(call, options, url).await?, Vec::new());
-        let mut reply = self.send(request.clone(), options, &mut heads);
+        let mut reply = self.send(request.clone(), options, &mut heads).await;
         for attempt in 0..options.number("retry")?.unwrap_or(0) {
             let transient = reply.as_ref().map_or_else(
                 |failure| failure.0 == 28,
-                |response| matches!(response.status, 408 | 429 | 500 | 502..=504),
+                |(response, _)| matches!(response.status, 408 | 429 | 500 | 502..=504),
             );
             if transient {
-                let deadline = crate::system::tasks::deadline(
-                    options.number("retry-delay")?.unwrap_or(2_f64.powi(attempt)),
-                );
-                crate::system::tasks::until(|| crate::system::tasks::passed(deadline).then_some(())).await;
-                reply = self.send(request.clone(), options, &mut heads);
+                tasks::sleep(options.number("retry-delay")?.unwrap_or(2_f64.powi(attempt))).await;
+                reply = self.send(request.clone(), options, &mut heads).await;
             }
         }
-        let response = match reply {
-            Ok(response) => response,
+        let (response, body) = match reply {
+            Ok(reply) => reply,
             Err(failure) => return Ok(Err(failure)),
         };
         options.value("D").map_or(Ok(()), |name| call.save(name, &heads))?;
@@ -278,7 +287,7 @@ impl Transfer {
             && header(&response, "content-encoding").as_deref() == Some("gzip"))
         .then(Vec::new);
         loop {
-            let bytes = match response.body.read() {
+            let bytes = match self.in_time(body.read()).await {
                 Ok(bytes) if bytes.is_empty() => break,
                 Ok(bytes) => bytes,
                 Err(HttpError::Failed(reason)) => return Ok(Err(Failure(18, reason))),
@@ -317,6 +326,7 @@ impl Transfer {
 
 async fn fetch(call: &mut Call<'_>, options: &Options) -> Outcome {
     let urls: Vec<&str> = options.values("url").chain(options.operands.iter().map(String::as_str)).collect();
+    options.number::<f64>("m")?;
     let mut targets = options.values("o");
     for url in Some(urls).filter(|urls| !urls.is_empty()).ok_or("no URL specified")? {
         let target = targets.next().unwrap_or(if options.has("O") {
@@ -347,7 +357,7 @@ pub(super) async fn wget(call: &mut Call<'_>) -> Outcome {
         "q|quiet O|output-document: header: T|timeout: U|user-agent: post-data: t|tries: show-progress",
     )?;
     let as_curl =
-        [("q", "s"), ("O", "o"), ("header", "H"), ("T", "m"), ("U", "A"), ("post-data", "data-raw")];
+        [("q", "s"), ("O", "o"), ("header", "H"), ("T", "idle-time"), ("U", "A"), ("post-data", "data-raw")];
     let given = options
         .given
         .into_iter()

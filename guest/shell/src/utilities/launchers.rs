@@ -1,11 +1,19 @@
 //! Utilities that run, find or wait for other programs.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::builtins::{signal_name, signal_number};
 use crate::call::Call;
 use crate::options::number;
-use crate::shell::Outcome;
+use crate::shell::{Outcome, Shell};
+use crate::system::process::{Finally, Program};
 use crate::system::stream::{Kind, Stream};
-use crate::system::tasks;
+use crate::system::tasks::{self, Job};
 use crate::text::{self, Escapes};
+
+const SIGKILL: u8 = 9;
+const SIGTERM: u8 = 15;
 
 pub(super) async fn env(call: &mut Call<'_>) -> Outcome {
     call.failure = 125;
@@ -57,7 +65,7 @@ pub(super) fn which(call: &mut Call) -> Outcome {
     Ok(())
 }
 
-/// `nice`, `nohup` and `stdbuf`, whose settings mean nothing here.
+/// `nice`, `nohup`, `setsid` and `stdbuf`, whose settings mean nothing here.
 pub(super) async fn wrap(call: &mut Call<'_>) -> Outcome {
     let options = call.options("+n: i: o: e:")?;
     call.status = call.shell.run_program(options.required()?).await;
@@ -73,34 +81,50 @@ fn seconds(text: &str) -> Result<f64, String> {
 }
 
 pub(super) async fn sleep(call: &mut Call<'_>) -> Outcome {
-    let deadline = tasks::deadline(
-        call.options("")?.required()?.iter().map(|text| seconds(text)).sum::<Result<f64, _>>()?,
-    );
-    tasks::until(|| tasks::passed(deadline).then_some(())).await;
+    tasks::sleep(call.options("")?.required()?.iter().map(|text| seconds(text)).sum::<Result<f64, _>>()?)
+        .await;
     Ok(())
+}
+
+/// Runs a program as a job of its own.
+fn start(shell: &Shell, words: Vec<String>) -> Rc<Job> {
+    let mut child = shell.fork_process();
+    child.process.is_only_a_launcher.set(true);
+    tasks::spawn(child.process.clone(), None, Box::pin(async move { child.run_program(&words).await }))
 }
 
 pub(super) async fn timeout(call: &mut Call<'_>) -> Outcome {
     call.failure = 125;
-    let options = call.options("+s|signal: k|kill-after: foreground preserve-status")?;
+    let options = call.options("+s|signal: k|kill-after: foreground preserve-status v|verbose")?;
     let (duration, command) =
         options.operands.split_first().filter(|(_, command)| !command.is_empty()).ok_or("missing operand")?;
-    let deadline = Some(seconds(duration)?).filter(|seconds| *seconds > 0.0).map(tasks::deadline);
-    let (mut child, command) = (call.shell.fork(), command.to_vec());
-    child.deadline = child.deadline.into_iter().chain(deadline).min();
-    let job = tasks::spawn(Box::pin(async move { child.run_program(&command).await }));
-    let killing = matches!(options.value("s"), Some("9" | "KILL" | "SIGKILL"));
-    let expired = if killing {
-        137
-    } else if options.has("preserve-status") {
-        143
-    } else {
-        124
+    let signals = [
+        (seconds(duration)?, signal_number(options.value("s").unwrap_or("TERM"))?),
+        (seconds(options.value("k").unwrap_or("0"))?, SIGKILL),
+    ];
+    let job = start(call.shell, command.to_vec());
+    let mut last_sent = None;
+    let watching = async {
+        for (delay, signal) in signals.into_iter().take_while(|(delay, _)| *delay > 0.0) {
+            if tasks::before(Some(tasks::deadline(delay)), job.wait()).await.is_none() {
+                if options.has("v") {
+                    let name = signal_name(signal);
+                    call.shell.print_error(&format!(
+                        "timeout: sending signal {name} to command '{}'\n",
+                        command[0]
+                    ));
+                }
+                job.process.signal(signal, !options.has("foreground"));
+                last_sent = Some(signal);
+            }
+        }
+        job.wait().await
     };
-    call.status = tasks::until(|| {
-        job.status().or_else(|| deadline.is_some_and(tasks::passed).then(|| job.kill(15)).map(|()| expired))
-    })
-    .await;
+    let status = call.shell.process.waiting_for(Program::Shell(job.process.clone()), watching).await;
+    call.status = match last_sent {
+        Some(signal) if signal != SIGKILL && !options.has("preserve-status") => 124,
+        _ => status,
+    };
     Ok(())
 }
 
@@ -154,26 +178,36 @@ pub(super) async fn xargs(call: &mut Call<'_>) -> Outcome {
     let command = if options.operands.is_empty() { vec!["echo".into()] } else { options.operands.clone() };
     let mut child = call.shell.fork();
     child.descriptors.insert(0, Stream::new(Kind::Null));
-    for batch in batches {
-        let words: Vec<String> = match marker {
-            Some(marker) => command.iter().map(|word| word.replace(marker, &batch[0])).collect(),
-            None => [command.clone(), batch].concat(),
+    let at_once = options.number("P")?.map_or(1, |count| if count == 0 { usize::MAX } else { count });
+    let (mut batches, running) = (batches.into_iter(), RefCell::new(Vec::<Rc<Job>>::new()));
+    let _if_cut_short = Finally(|| running.take().iter().for_each(|job| job.process.signal(SIGTERM, true)));
+    let mut has_given_up = false;
+    loop {
+        let has_room = running.borrow().len() < at_once;
+        if let (true, false) = (has_room, has_given_up)
+            && let Some(batch) = batches.next()
+        {
+            let words: Vec<String> = match marker {
+                Some(marker) => command.iter().map(|word| word.replace(marker, &batch[0])).collect(),
+                None => [command.clone(), batch].concat(),
+            };
+            if options.has("t") {
+                child.print_error(&(words.join(" ") + "\n"));
+            }
+            running.borrow_mut().push(start(&child, words));
+            continue;
+        }
+        if running.borrow().is_empty() {
+            return Ok(());
+        }
+        let ended =
+            tasks::until(|| running.borrow_mut().extract_if(.., |job| job.status().is_some()).next()).await;
+        (call.status, has_given_up) = match ended.status() {
+            _ if has_given_up => continue,
+            Some(status @ (126 | 127)) => (status, true),
+            Some(255) => (124, true),
+            Some(1..) => (123, false),
+            _ => continue,
         };
-        if options.has("t") {
-            child.print_error(&(words.join(" ") + "\n"));
-        }
-        match child.run_program(&words).await {
-            0 => {}
-            status @ (126 | 127) => {
-                call.status = status;
-                return Ok(());
-            }
-            255 => {
-                call.status = 124;
-                return Ok(());
-            }
-            _ => call.status = 123,
-        }
     }
-    Ok(())
 }

@@ -9,6 +9,7 @@ mod encodings;
 mod expr;
 mod files;
 mod find;
+mod flock;
 mod grep;
 mod jq;
 mod launchers;
@@ -24,6 +25,9 @@ mod tr;
 
 use crate::builtins;
 
+/// These hand their signals on to the one program that they start.
+pub(crate) const LAUNCHERS: [&str; 6] = ["env", "nice", "nohup", "setsid", "stdbuf", "timeout"];
+
 /// Does what every run would otherwise repeat.
 pub(crate) fn warm() {
     jq::warm();
@@ -37,6 +41,7 @@ crate::call::commands! {
         "printf" => builtins::print::printf,
         "pwd" => builtins::pwd,
         "test" | "[" => builtins::test::test,
+        "kill" => builtins::kill,
         "expr" => expr::expr,
         "chmod" => files::chmod,
         "cp" => files::cp,
@@ -80,10 +85,11 @@ crate::call::commands! {
         "od" => encodings::od,
         "xxd" => encodings::xxd,
         "find" => find::find,
+        "flock" => flock::flock,
         "grep" | "egrep" | "fgrep" => grep::grep,
         "jq" => jq::jq,
         "env" => launchers::env,
-        "nice" | "nohup" | "stdbuf" => launchers::wrap,
+        "nice" | "nohup" | "setsid" | "stdbuf" => launchers::wrap,
         "sleep" => launchers::sleep,
         "timeout" => launchers::timeout,
         "xargs" => launchers::xargs,

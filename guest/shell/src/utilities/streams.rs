@@ -2,10 +2,11 @@
 
 use crate::call::Call;
 use crate::format::{Conversion, facts};
+use crate::host::descriptors::Kind;
 use crate::options::{Options, number, size};
 use crate::shell::{Outcome, Stop};
 use crate::system::files::About;
-use crate::system::stream::{Kind, Stream};
+use crate::system::stream::Stream;
 use crate::text::{encode, is_raw};
 
 /// Copies up to `limit` bytes to the output.
@@ -149,7 +150,7 @@ pub(super) async fn wc(call: &mut Call<'_>) -> Outcome {
     let (mut rows, mut total, mut piped) = (Vec::new(), [0_u64; 5], false);
     for name in options.inputs() {
         let Some(input) = call.try_open(&name) else { continue };
-        piped |= !matches!(input.kind, Kind::File(..));
+        piped |= input.describe().kind != Kind::File;
         let mut counts = [0_u64; 5];
         if chosen[1] || chosen[2] || chosen[4] {
             while let Some((line, ended)) = call.record(&input, b'\n').await? {
@@ -191,7 +192,6 @@ pub(super) async fn wc(call: &mut Call<'_>) -> Outcome {
 
 pub(super) async fn yes(call: &mut Call<'_>) -> Outcome {
     let line = if call.args.is_empty() { "y".into() } else { call.args.join(" ") };
-    call.shell.descriptor(1)?.mark_endless();
     loop {
         call.println(&line);
         call.pace().await?;

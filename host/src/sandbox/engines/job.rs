@@ -9,8 +9,8 @@ use crate::sandbox::bindings::{Analysis, Invocation};
 use crate::sandbox::instance::{Guest, Instance};
 use crate::sandbox::shared::MAX_DEPTH;
 use crate::sandbox::{
-    Budget, Command, Files, Grants, Holder, Input, Mounts, Network, Output, Program, Relay, Sandbox,
-    SkillGrants, Stdio, Stop, Supplies, Toolbox,
+    Budget, Command, Descriptors, Files, Grants, Holder, Input, Mounts, Network, Output, Program, Relay,
+    Sandbox, SkillGrants, Stop, Supplies, Toolbox,
 };
 use crate::tasks::block_on;
 use std::fs::File;
@@ -46,6 +46,7 @@ impl Allowance {
 pub(crate) struct Job {
     sandbox: Arc<Sandbox>,
     command: Command,
+    log: Output,
 }
 
 impl Job {
@@ -59,18 +60,24 @@ impl Job {
         let sandbox = Sandbox::new(engines.clone(), grants, SkillGrants::default(), None);
         let supplies = Arc::new(Supplies { packages, native_packages, ..Supplies::default() });
         let log = Output::capture(64 << 10);
-        let stdio = Stdio { stdin: Input::bytes(Vec::new()), stdout: log.clone(), stderr: log };
         // At the greatest depth, no child can be started.
         let command = Command {
             argv: Vec::new(),
             env: Vec::new(),
             cwd: "/".into(),
-            stdio,
+            descriptors: Descriptors::default(),
             depth: MAX_DEPTH,
             holder: Holder::Anyone,
             supplies,
         };
-        Ok(Self { sandbox, command })
+        Ok(Self { sandbox, command, log })
+    }
+
+    /// A program closes its descriptors, so each gets new ones.
+    fn command(&self, argv: Vec<String>) -> Result<Command> {
+        let descriptors =
+            Descriptors::standard(Input::Nothing, &self.log, &self.log, &self.sandbox.common.files);
+        Ok(Command { argv, descriptors: descriptors.map_err(Error::engine)?, ..self.command.clone() })
     }
 
     /// Runs a command line, as a script's would be, and returns its exit code. It is given up if
@@ -81,7 +88,7 @@ impl Job {
         argv: Vec<String>,
         cancelled: impl Future<Output = Error>,
     ) -> Result<Result<i32, Stop>> {
-        let running = self.sandbox.run_to_deadline(program, Command { argv, ..self.command.clone() });
+        let running = self.sandbox.run_to_deadline(program, self.command(argv)?, &self.log);
         block_on(async {
             tokio::select! {
                 biased;
@@ -93,7 +100,7 @@ impl Job {
 
     /// What it has printed since the last call.
     pub(crate) fn take_log(&self) -> String {
-        self.command.stdio.stdout.take().text().into()
+        self.log.take().text().into()
     }
 
     /// Warms an instance up and writes its memory to `file`.
@@ -157,9 +164,10 @@ impl Job {
         engine: &WarmEngine,
         export: impl AsyncFnOnce(&mut Instance) -> wasmtime::Result<T>,
     ) -> Result<(Instance, T)> {
+        let (command, process) = (self.command(Vec::new())?, self.sandbox.processes.enter(&[], None, false));
         let calling = async {
             let mut instance = engine.instance().await?;
-            Guest::start(&mut instance.store.0, &self.sandbox, &self.command)?;
+            Guest::start(&mut instance.store, &self.sandbox, &command, &process)?;
             let output = export(&mut instance).await?;
             Ok((instance, output))
         };

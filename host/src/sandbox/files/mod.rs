@@ -5,6 +5,7 @@
 mod changes;
 mod hints;
 mod home;
+mod locks;
 mod mounts;
 mod names;
 mod open_file;
@@ -226,7 +227,16 @@ impl Files {
 
     /// Checks `path`, which is `place` or lies below it in the same mount.
     fn check_write(&self, place: &Place, path: &Path) -> Result<()> {
-        let verdict = match place.mount.map(|mount| (mount, mount.access)) {
+        self.write_verdict(place, path).map_err(|closed| self.deny_write(path, closed))
+    }
+
+    /// Whether the grants let `path` be written. Nothing is recorded.
+    pub(super) fn may_write(&self, path: &Path) -> bool {
+        self.mounts.walk(path, true, false).is_ok_and(|place| self.write_verdict(&place, &place.path).is_ok())
+    }
+
+    fn write_verdict(&self, place: &Place, path: &Path) -> std::result::Result<(), Closed> {
+        match place.mount.map(|mount| (mount, mount.access)) {
             Some((mount, Access::Home)) if self.protected.guards_home => {
                 self.protected.check_names(&self.mounts, mount, path)
             }
@@ -237,8 +247,7 @@ impl Files {
             }
             _ if path.starts_with(OWN_FOLDER) => Err(Closed::ForGood),
             _ => Err(Closed::UntilGranted(path.into())),
-        };
-        verdict.map_err(|closed| self.deny_write(path, closed))
+        }
     }
 
     fn deny_write(&self, path: &Path, closed: Closed) -> Failure {

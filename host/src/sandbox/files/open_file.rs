@@ -29,7 +29,7 @@ pub(crate) struct DiskFile {
 }
 
 impl OpenFile {
-    pub(super) fn to_read(files: Arc<Files>, file: File) -> Result<Self> {
+    pub(in crate::sandbox) fn to_read(files: Arc<Files>, file: File) -> Result<Self> {
         let (paid_for, unreported, is_in_home, failed_write) = Default::default();
         Self::counted(DiskFile { files, file, paid_for, unreported, is_in_home, failed_write })
     }
@@ -60,6 +60,10 @@ impl OpenFile {
             return Err(Stop::Crash(format!("the script has more than {limit} files open at once")).into());
         }
         Ok(Self::Disk(file))
+    }
+
+    pub(super) fn on_disk(&self) -> Option<&File> {
+        if let Self::Disk(disk) = self { Some(&disk.file) } else { None }
     }
 
     pub(crate) fn is_writable(&self) -> bool {

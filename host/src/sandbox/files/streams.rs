@@ -1,13 +1,10 @@
-//! WASI streams over open files and over the devices that scripts expect in `/dev`.
+//! WASI streams over open files.
 
 use super::{Failure, OpenFile};
-use crate::sandbox::stdio::{CHUNK, Output, Stdio};
+use crate::sandbox::channels::CHUNK;
 use bytes::Bytes;
-use std::path::Path;
 use std::sync::Arc;
-use wasmtime_wasi::p2::{
-    DynInputStream, DynOutputStream, InputStream, OutputStream, Pollable, StreamError, StreamResult,
-};
+use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
 impl From<Failure> for StreamError {
     fn from(failure: Failure) -> Self {
@@ -53,64 +50,5 @@ impl OutputStream for FileStream {
 
     fn check_write(&mut self) -> StreamResult<usize> {
         Ok(CHUNK)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Device {
-    Null,
-    Zero,
-    Random,
-    Stdin,
-    Stdout,
-    Stderr,
-}
-
-impl Device {
-    pub(super) fn at(path: &Path) -> Option<Self> {
-        Some(match path.strip_prefix("/dev").ok()?.to_str()? {
-            "null" => Self::Null,
-            "zero" => Self::Zero,
-            "random" | "urandom" => Self::Random,
-            "stdin" | "fd/0" => Self::Stdin,
-            "stdout" | "fd/1" => Self::Stdout,
-            "stderr" | "fd/2" => Self::Stderr,
-            _ => return None,
-        })
-    }
-
-    pub(super) fn input(self, stdio: &Stdio) -> DynInputStream {
-        match self {
-            Self::Stdin => Box::new(stdio.stdin.clone()),
-            other => Box::new(other),
-        }
-    }
-
-    pub(super) fn output(self, stdio: &Stdio) -> DynOutputStream {
-        Box::new(match self {
-            Self::Stdout => stdio.stdout.clone(),
-            Self::Stderr => stdio.stderr.clone(),
-            _ => Output::discard(),
-        })
-    }
-}
-
-#[async_trait::async_trait]
-impl Pollable for Device {
-    async fn ready(&mut self) {
-        // Filling a buffer burns no fuel, so the deadline gets its turn here.
-        tokio::task::yield_now().await;
-    }
-}
-
-impl InputStream for Device {
-    fn read(&mut self, size: usize) -> StreamResult<Bytes> {
-        let mut bytes = vec![0; size.min(64 << 10)];
-        match self {
-            Self::Zero => {}
-            Self::Random => getrandom::fill(&mut bytes).map_err(|_| StreamError::trap("no random source"))?,
-            _ => return Err(StreamError::Closed),
-        }
-        Ok(bytes.into())
     }
 }

@@ -3,11 +3,12 @@
 //! Implementing the whole trait means that no method can go unguarded. The bindings name
 //! wasmtime's resource types, so handles are cast to and from ours by their index.
 
-use super::streams::{Device, FileStream};
+use super::streams::FileStream;
 use super::{Failure, Kind, OpenFile, Stat, WriteOptions};
+use crate::conventions::descriptor_named;
 use crate::sandbox::Reservation;
+use crate::sandbox::channels::{CHUNK, Channel, Device, SharedFile, WasiStream};
 use crate::sandbox::instance::Guest;
-use crate::sandbox::stdio::CHUNK;
 use cap_fs_ext::SystemTimeSpec;
 use std::collections::btree_map;
 use std::path::{Path, PathBuf};
@@ -35,7 +36,8 @@ enum Handle {
         _held: Reservation,
     },
     File(Arc<OpenFile>),
-    Device(Device),
+    /// A device, or a descriptor that was opened by its name in `/dev`.
+    Channel(Channel),
 }
 
 struct Listing {
@@ -63,6 +65,31 @@ impl Guest {
         Ok(self.table.get(&Resource::new_borrow(fd.rep()))?)
     }
 
+    /// The file that the program last asked about, as something that it can pass on.
+    pub(in crate::sandbox) fn last_examined(&self, position: u64, appends: bool) -> super::Result<Channel> {
+        match self.handle(&Resource::new_borrow(self.examined)) {
+            Ok(Handle::File(file)) => {
+                Ok(Channel::File(SharedFile::new(file.clone(), position, appends, self.files().budget())))
+            }
+            Ok(Handle::Channel(channel)) => Ok(channel.clone()),
+            _ => Err(rustix::io::Errno::BADF.into()),
+        }
+    }
+
+    /// `None` unless the path names a device or a descriptor.
+    fn channel_at(&self, path: &Path) -> Option<FsResult<Channel>> {
+        let device = match path.strip_prefix("/dev").ok()?.to_str()? {
+            "null" => Device::Null,
+            "zero" => Device::Zero,
+            "random" | "urandom" => Device::Random,
+            _ => {
+                let channel = self.running().descriptors.get(descriptor_named(path.to_str()?)?);
+                return Some(channel.map_err(|_| ErrorCode::NoEntry.into()));
+            }
+        };
+        Some(Ok(Channel::Device(device)))
+    }
+
     fn folder_handle(&self, path: PathBuf) -> Result<Handle, crate::sandbox::Stop> {
         Ok(Handle::Folder { _held: self.files().budget().reserve(path.capacity())?, path })
     }
@@ -71,7 +98,8 @@ impl Guest {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file),
             Handle::Folder { .. } => Err(ErrorCode::IsDirectory.into()),
-            Handle::Device(_) => Err(ErrorCode::InvalidSeek.into()),
+            Handle::Channel(Channel::File(shared)) => Ok(&shared.file),
+            Handle::Channel(_) => Err(ErrorCode::InvalidSeek.into()),
         }
     }
 
@@ -84,8 +112,8 @@ impl Guest {
     }
 
     fn stat_path(&self, path: &Path, flags: PathFlags) -> FsResult<Stat> {
-        if Device::at(path).is_some() {
-            return Ok(Stat::invented(path, Kind::Special, 0));
+        if let Some(channel) = self.channel_at(path) {
+            return stat_channel(&channel?);
         }
         if path == Path::new("/dev") {
             return Ok(Stat::invented(path, Kind::Folder, 0));
@@ -101,15 +129,13 @@ impl Guest {
         match self.handle(fd)? {
             Handle::Folder { path, .. } => self.stat_path(path, PathFlags::empty()),
             Handle::File(file) => Ok(file.stat()?),
-            Handle::Device(device) => {
-                Ok(Stat::invented(&Path::new("/dev").join((*device as u8).to_string()), Kind::Special, 0))
-            }
+            Handle::Channel(channel) => stat_channel(channel),
         }
     }
 
     fn open(&self, path: &Path, follow: bool, how: OpenFlags, access: DescriptorFlags) -> FsResult<Handle> {
-        if let Some(device) = Device::at(path) {
-            return Ok(Handle::Device(device));
+        if let Some(channel) = self.channel_at(path) {
+            return Ok(Handle::Channel(channel?));
         }
         let writes = access.contains(DescriptorFlags::WRITE)
             || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
@@ -134,7 +160,7 @@ impl Guest {
 
     fn output(&mut self, fd: &Fd, position: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
         let stream: DynOutputStream = match self.handle(fd)? {
-            Handle::Device(device) => device.output(&self.running().stdio),
+            Handle::Channel(channel) => Box::new(WasiStream::of(channel.clone())),
             Handle::File(file) if file.is_writable() => Box::new(FileStream { file: file.clone(), position }),
             _ => return Err(ErrorCode::BadDescriptor.into()),
         };
@@ -187,7 +213,7 @@ impl types::HostDescriptor for Guest {
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
         let stream: DynInputStream = match self.handle(&fd)? {
-            Handle::Device(device) => device.input(&self.running().stdio),
+            Handle::Channel(channel) => Box::new(WasiStream::of(channel.clone())),
             _ => Box::new(FileStream { file: self.file(&fd)?.clone(), position: Some(offset) }),
         };
         Ok(self.table.push(stream)?)
@@ -221,10 +247,7 @@ impl types::HostDescriptor for Guest {
     }
 
     fn sync(&mut self, fd: Fd) -> FsResult<()> {
-        match self.handle(&fd)? {
-            Handle::File(file) => Ok(file.sync()?),
-            _ => Ok(()),
-        }
+        self.file(&fd).map_or(Ok(()), |file| Ok(file.sync()?))
     }
 
     fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
@@ -245,6 +268,7 @@ impl types::HostDescriptor for Guest {
     }
 
     fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
+        self.examined = fd.rep();
         Ok(self.stat_handle(&fd)?.into())
     }
 
@@ -270,7 +294,7 @@ impl types::HostDescriptor for Guest {
                 self.set_times_at(fd, PathFlags::empty(), ".".into(), accessed, modified)
             }
             Handle::File(file) => Ok(file.set_times(time_to_set(accessed)?, time_to_set(modified)?)?),
-            Handle::Device(_) => Ok(()),
+            Handle::Channel(_) => Ok(()),
         }
     }
 
@@ -335,6 +359,15 @@ impl types::HostDirectoryEntryStream for Guest {
         self.table.delete::<Listing>(Resource::new_own(stream.rep()))?;
         Ok(())
     }
+}
+
+fn stat_channel(channel: &Channel) -> FsResult<Stat> {
+    let name = match channel {
+        Channel::File(shared) => return Ok(shared.file.stat()?),
+        Channel::Device(device) => format!("/dev/{}", *device as u8),
+        _ => "/dev/pipe".into(),
+    };
+    Ok(Stat::invented(name.as_ref(), Kind::Special, 0))
 }
 
 fn follows(flags: PathFlags) -> bool {

@@ -35,6 +35,7 @@ pub(super) async fn run(
     _: &std::sync::Arc<super::Sandbox>,
     _: &HostProgram,
     _: super::Command,
+    _: &super::processes::Process,
 ) -> Result<i32, super::Stop> {
     Err(super::Stop::NoJail("it exists only on Linux".into()))
 }

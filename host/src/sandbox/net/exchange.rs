@@ -10,7 +10,6 @@ use crate::sandbox::{Reservation, Stop};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method};
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 use url::Url;
 
 /// The URL and the headers together. Servers refuse far less.
@@ -40,11 +39,9 @@ pub(crate) struct Response {
     pub body: Body,
 }
 
-#[allow(unreachable_pub, reason = "the generated bindings re-export it")]
-pub struct Body {
+pub(crate) struct Body {
     response: Option<reqwest::Response>,
     redactor: Option<Redactor>,
-    timeout: Duration,
     _held: Reservation,
 }
 
@@ -54,26 +51,10 @@ impl Network {
         self.budget.reserve(CONNECTION_COST + size_of_head(request) + request.body.len())
     }
 
-    pub(crate) async fn send(&self, request: Request, held: Reservation) -> Result<Response, HttpError> {
-        let timeout = request.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        tokio::time::timeout(timeout, self.exchange(request, timeout, held))
-            .await
-            .map_err(|_| HttpError::Timeout)?
-    }
-
-    async fn exchange(
-        &self,
-        request: Request,
-        timeout: Duration,
-        mut held: Reservation,
-    ) -> Result<Response, HttpError> {
+    /// It waits as long as it takes. The request's timeout is for the caller to apply.
+    pub(crate) async fn send(&self, request: Request, mut held: Reservation) -> Result<Response, HttpError> {
         if let Some(relay) = self.relay.as_ref().filter(|_| request.method == "GET") {
-            return reply(
-                relay.get(&request.url, &request.headers).await.map_err(failed)?,
-                None,
-                timeout,
-                held,
-            );
+            return reply(relay.get(&request.url, &request.headers).await.map_err(failed)?, None, held);
         }
         if size_of_head(&request) > MAX_HEAD {
             return Err(failed(format!("a request's URL and headers may have {} MiB", MAX_HEAD >> 20)));
@@ -115,7 +96,7 @@ impl Network {
             (!credentials.is_empty()).then(|| Redactor::new(&credentials)).transpose().map_err(failed)?;
         held.shrink(body_size);
         held.grow(redactor.as_ref().map_or(0, Redactor::memory_usage)).map_err(failed)?;
-        reply(response.map_err(transport)?, redactor, timeout, held)
+        reply(response.map_err(transport)?, redactor, held)
     }
 
     fn client(&self, url: &Url, route: &Route, decompress: bool) -> Result<Client, HttpError> {
@@ -156,8 +137,7 @@ impl Network {
     /// The next piece of a body; empty at its end.
     pub(crate) async fn read(&self, body: &mut Body) -> Result<Vec<u8>, HttpError> {
         while let Some(response) = &mut body.response {
-            let piece = tokio::time::timeout(body.timeout, response.chunk()).await;
-            let piece = piece.map_err(|_| HttpError::Timeout)?.map_err(transport)?;
+            let piece = response.chunk().await.map_err(transport)?;
             match &piece {
                 Some(piece) => self.count_bytes(piece.len())?,
                 None => body.response = None,
@@ -213,7 +193,6 @@ fn outgoing_headers(
 fn reply(
     response: reqwest::Response,
     redactor: Option<Redactor>,
-    timeout: Duration,
     held: Reservation,
 ) -> Result<Response, HttpError> {
     let mut headers = Headers::new();
@@ -237,7 +216,7 @@ fn reply(
         status: status.as_u16(),
         reason,
         headers,
-        body: Body { response: Some(response), redactor, timeout, _held: held },
+        body: Body { response: Some(response), redactor, _held: held },
     })
 }
 

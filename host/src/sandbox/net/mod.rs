@@ -10,9 +10,6 @@ mod traffic;
 #[cfg(target_os = "linux")]
 pub(super) mod tunnel;
 
-#[allow(unreachable_pub, reason = "the generated bindings re-export it")]
-pub use exchange::Body;
-
 use super::bindings::http::HttpError;
 use super::{Budget, Denials};
 use crate::error::Remedy;

@@ -10,6 +10,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from . import scheduler
+
 # Patterns that wasi-libc gets right by itself.
 PORTABLE = re.compile(r"(?:[^%]|%[aAbBdHIjmMpSyY%])*+")
 
@@ -97,6 +99,7 @@ def patch_time(module: Any) -> None:
     for name in ("timezone", "altzone", "daylight", "tzname"):
         vars(module).pop(name, None)
     module.__getattr__ = _zone_attribute
+    module.sleep = scheduler.sleep
     module.mktime = _mktime
     module.strftime = _strftime_with_zone
     module.tzset = lambda: None

@@ -9,52 +9,50 @@ import socket
 from types import SimpleNamespace
 from typing import Any
 
-import _host
-
+from .exchange import Exchange
 from .sockets import Socket
-
-
-def _error(failure: tuple[str, str]) -> OSError:
-    kind, message = failure
-    if kind == "timeout":
-        return TimeoutError(message)
-    return (
-        PermissionError(errno.EACCES, message)
-        if kind == "denied"
-        else ConnectionRefusedError(errno.ECONNREFUSED, message)
-    )
 
 
 class Reply(io.RawIOBase):
     """A response as it would have come over the wire."""
 
-    def __init__(self, head: bytes, body: int) -> None:
-        self._buffered = io.BytesIO(head)
-        self._body: int | None = body
+    def __init__(self, exchange: Exchange) -> None:
+        self.exchange = exchange
+        self._buffered: io.BytesIO | None = None
+        self._unread = 0
+        self._has_ended = False
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        length = self._buffered.readinto(buffer)
-        if length or self._body is None:
-            return length
-        failure, piece = _host.read_body(self._body)
-        if failure:
-            raise _error(failure) if failure[0] == "timeout" else ConnectionResetError(errno.ECONNRESET, failure[1])
-        if not piece:
-            self._release()
-        self._buffered = io.BytesIO(piece)
-        return self._buffered.readinto(buffer)
+    def fill(self) -> bool | None:
+        """True once a read would not wait."""
+        if self._unread or self._has_ended:
+            return True
+        piece = self.exchange.take_piece() if self._buffered else _as_on_the_wire(self.exchange.take_head())
+        if piece is None:
+            return None
+        self._buffered, self._unread, self._has_ended = io.BytesIO(piece), len(piece), not piece
+        return True
 
-    def _release(self) -> None:
-        if self._body is not None:
-            _host.close_body(self._body)
-            self._body = None
+    def readinto(self, buffer: Any) -> int:
+        self.exchange.wait_for(self.fill)
+        length = self._buffered.readinto(buffer) if self._buffered else 0
+        self._unread -= length
+        return length
 
     def close(self) -> None:
-        self._release()
+        self.exchange.close()
         super().close()
+
+
+def _as_on_the_wire(head: Any) -> bytes | None:
+    if head is None:
+        return None
+    status, reason, fields = head
+    lines = [f"HTTP/1.1 {status} {reason}".encode()]
+    lines += [name.title().encode() + b": " + value for name, value in fields if name != "connection"]
+    return b"\r\n".join([*lines, b"Connection: close", b"", b""])
 
 
 class NoReply(io.RawIOBase):
@@ -80,6 +78,15 @@ class Connection(Socket):
         self._outcome: Reply | OSError = ConnectionResetError(errno.ECONNRESET, "the HTTP request is incomplete")
 
     def sendall(self, data: Any) -> None:
+        if reply := self.take_in(data):
+            try:
+                reply.exchange.wait_for(reply.fill)
+            except TimeoutError:
+                # Clients expect to fail to connect while they send, and to time out while they read.
+                pass
+
+    def take_in(self, data: Any) -> Reply | None:
+        """Starts the request, once this completes it."""
         self._sent += data
         if self._head is None and b"\r\n\r\n" in self._sent:
             head, _, self._sent = self._sent.partition(b"\r\n\r\n")
@@ -89,7 +96,9 @@ class Connection(Socket):
             self._head = method, target, [(name.decode("latin-1").lower(), value.strip()) for name, _, value in fields]
         if self._head and self._take_body(dict(self._head[2])):
             head_parts, self._head = self._head, None
-            self._exchange(*head_parts)
+            self._outcome = self._start(*head_parts)
+            return self._outcome
+        return None
 
     def send(self, data: Any) -> int:
         self.sendall(data)
@@ -111,23 +120,12 @@ class Connection(Socket):
                 return True
         return False
 
-    def _exchange(self, method: str, target: str, headers: list[tuple[str, bytes]]) -> None:
+    def _start(self, method: str, target: str, headers: list[tuple[str, bytes]]) -> Reply:
         host, port = self._address
         origin = f"{self.scheme}://[{host}]:{port}" if ":" in host else f"{self.scheme}://{host}:{port}"
         url = origin + target if target.startswith("/") else target
-        timeout_ms = None if self.timeout is None else int(self.timeout * 1000)
         body, self._body = bytes(self._body), bytearray()
-        failure, reply = _host.send(method, url, headers, body, timeout_ms)
-        if failure:
-            self._outcome = _error(failure)
-            # Clients expect to fail to connect while they send, and to time out while they read.
-            if not isinstance(self._outcome, TimeoutError):
-                raise self._outcome
-            return
-        status, reason, fields, handle = reply
-        lines = [f"HTTP/1.1 {status} {reason}".encode()]
-        lines += [name.title().encode() + b": " + value for name, value in fields if name != "connection"]
-        self._outcome = Reply(b"\r\n".join([*lines, b"Connection: close", b"", b""]), handle)
+        return Reply(Exchange(method, url, headers, body, self.timeout))
 
     def _reply(self) -> io.RawIOBase:
         return NoReply(self._outcome) if isinstance(self._outcome, OSError) else self._outcome
@@ -161,16 +159,31 @@ def patch_httpcore(module: Any) -> None:
     sync.socket = SimpleNamespace(**{**vars(socket), "create_connection": Connection})
 
     class Stream(module.AsyncNetworkStream):  # type: ignore[misc]
-        """The blocking stream, for `httpx.AsyncClient`. Requests run one after another."""
+        """For `httpx.AsyncClient`: the blocking stream, which is called only when it will not wait."""
 
         def __init__(self, stream: Any) -> None:
             self._stream = stream
+            self._reply: Reply | None = None
+
+        async def _fill(self) -> None:
+            import asyncio
+
+            loop: Any = asyncio.get_running_loop()
+            with module._exceptions.map_exceptions({TimeoutError: module.ReadTimeout, OSError: self._failure()}):
+                while self._reply and not self._reply.fill():
+                    await loop.until(self._reply.exchange.event)
+
+        def _failure(self) -> Any:
+            return module.ReadError if self._reply and self._reply._buffered else module.ConnectError
 
         async def read(self, max_bytes: int, timeout: float | None = None) -> Any:
+            await self._fill()
             return self._stream.read(max_bytes, timeout)
 
         async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-            self._stream.write(buffer, timeout)
+            self._stream._sock.settimeout(timeout)
+            with module._exceptions.map_exceptions({OSError: module.ConnectError}):
+                self._reply = self._stream._sock.take_in(buffer) or self._reply
 
         async def aclose(self) -> None:
             self._stream.close()

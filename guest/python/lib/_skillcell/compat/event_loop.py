@@ -1,85 +1,73 @@
-"""An asyncio loop with nothing to wait on but time."""
+"""asyncio's own loop for Unix, over the host's events in place of sockets."""
 
 import asyncio
-import subprocess
+import selectors
+import signal
+from collections.abc import Callable
 from typing import Any
 
-from . import pending
-from .threads import DEADLOCK
+import _host
+
+from .scheduler import Event, Steps, Wait, blocking
+
+KINDS = {selectors.EVENT_READ: "readable", selectors.EVENT_WRITE: "writable"}
 
 
-class Clock:
-    """Stands in for a selector."""
+class Selector(selectors.SelectSelector):
+    def __init__(self) -> None:
+        super().__init__()
+        # What to call, once, for each event that is not a descriptor's.
+        self.watched: dict[Event, Callable[[], object]] = {}
+        self.is_woken = False
 
-    def select(self, timeout: float | None) -> list[object]:
-        if not pending.run_one():
-            if timeout is None:
-                raise RuntimeError(DEADLOCK)
-            if timeout > 0:
-                pending.sleep_natively(timeout)
-        return []
+    @blocking
+    def select(self, timeout: float | None = None) -> Steps[list[Any]]:
+        keys = [(key, bit) for key in self.get_map().values() for bit in KINDS if key.events & bit]
+        events = [(KINDS[bit], _host.share(key.fd)) for key, bit in keys] + list(self.watched)
+        wait = Wait(events, timeout, is_met=lambda: self.is_woken)
+        yield wait
+        self.is_woken = False
+        for place in wait.ready:
+            if place >= len(keys) and (callback := self.watched.pop(events[place], None)):
+                callback()
+        return [keys[place] for place in wait.ready if place < len(keys)]
 
 
-class EventLoop(asyncio.BaseEventLoop):
-    _selector = Clock()
+class EventLoop(asyncio.SelectorEventLoop):
+    _selector: Selector
 
-    def _process_events(self, events: list[object]) -> None:
+    def __init__(self, selector: object = None) -> None:
+        super().__init__(Selector())
+        self._watcher = self
+
+    def _make_self_pipe(self) -> None:
+        pass
+
+    def _close_self_pipe(self) -> None:
         pass
 
     def _write_to_self(self) -> None:
-        pass
+        if self._selector:
+            self._selector.is_woken = True
 
-    def add_signal_handler(self, *args: Any) -> None:  # type: ignore[override]
-        """No signal ever arrives."""
+    async def until(self, event: Event) -> None:
+        happened = self.create_future()
+        self._selector.watched[event] = lambda: None if happened.done() else happened.set_result(None)
+        try:
+            await happened
+        finally:
+            if self._selector:
+                self._selector.watched.pop(event, None)
 
-    def remove_signal_handler(self, sig: int) -> bool:
-        return False
+    def add_child_handler(self, child: int, callback: Callable[..., object], transport: Any) -> None:
+        process = transport._proc
+        self._selector.watched["ended", child] = lambda: callback(child, process.wait(), transport)
 
-
-class Reader:
-    def __init__(self, pipe: Any) -> None:
-        self._pipe = pipe
-
-    async def read(self, size: int = -1) -> Any:
-        return self._pipe.read(size)
-
-    async def readline(self) -> Any:
-        return self._pipe.readline()
-
-    async def __aiter__(self) -> Any:
-        for line in self._pipe:
-            yield line
-
-
-class Process:
-    """`asyncio.subprocess.Process` over a child that runs to its end when it is first awaited."""
-
-    def __init__(self, child: subprocess.Popen[bytes]) -> None:
-        self._child = child
-        self.stdout = child.stdout and Reader(child.stdout)
-        self.stderr = child.stderr and Reader(child.stderr)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._child, name)
-
-    async def wait(self) -> int:
-        return self._child.wait()
-
-    async def communicate(self, input: bytes | None = None) -> tuple[bytes, bytes]:
-        return self._child.communicate(input)
-
-
-async def _start_program(*argv: Any, limit: int = 0, **options: Any) -> Process:
-    return Process(subprocess.Popen(argv, **options))
-
-
-async def _start_shell(command: str, limit: int = 0, **options: Any) -> Process:
-    return Process(subprocess.Popen(command, shell=True, **options))
+    def add_signal_handler(self, sig: int, callback: Callable[..., object], *args: Any) -> None:  # type: ignore[override]
+        self._signal_handlers[sig] = asyncio.Handle(callback, args, self)  # type: ignore[attr-defined]
+        signal.signal(sig, lambda number, frame: self._handle_signal(number))  # type: ignore[attr-defined]
 
 
 def patch_asyncio(module: Any) -> None:
     module.EventLoop = module.SelectorEventLoop = EventLoop
     module.unix_events._UnixDefaultEventLoopPolicy._loop_factory = EventLoop
-    for owner in (module, module.subprocess):
-        owner.create_subprocess_exec = _start_program
-        owner.create_subprocess_shell = _start_shell

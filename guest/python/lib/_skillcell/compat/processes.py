@@ -1,22 +1,151 @@
-"""`subprocess` over the host's `spawn`. A child runs to its end when its result is first needed."""
+"""Starting and waiting for programs: the parts of `os` that `subprocess` stands on, and its own."""
 
 import errno
-import io
 import os
 import sys
-from collections.abc import Callable, Mapping
-from types import GenericAlias
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NoReturn
 
 import _host
 
-from . import pending
+from . import signals
+from .scheduler import Steps, Wait, blocking
 
-PIPE, STDOUT, DEVNULL = -1, -2, -3
+WNOHANG = 1
+
+# Those that have not been waited for.
+_children: set[int] = set()
+
+
+def spawn(
+    argv: Iterable[Any], env: Mapping[Any, Any] | None, cwd: Any, descriptors: Mapping[int, int], is_tied: bool = False
+) -> int:
+    """`descriptors` has ours for each of the child's numbers. Our standard streams fill in for the first three."""
+    words = [os.fsdecode(word) for word in argv]
+    variables = [
+        (os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if env is None else env).items()
+    ]
+    folder = os.path.abspath(os.fsdecode(cwd or "."))
+    os.stat(folder)
+    standard = {number: number for number in range(3) if _host.kind_of(number)}
+    shared = [(theirs, _host.share(ours)) for theirs, ours in {**standard, **descriptors}.items()]
+    if not getattr(sys.stdout, "closed", True):
+        sys.stdout.flush()
+    failure, child = _host.spawn(words, variables, folder, shared, is_tied)
+    if failure:
+        kind, reason = failure
+        number = {"not-found": errno.ENOENT, "busy": errno.EAGAIN}.get(kind, errno.ENOEXEC)
+        raise OSError(number, reason or os.strerror(number), words[0])
+    _children.add(child)
+    return child
+
+
+def _wait_for_child(process: int, timeout: float | None) -> Steps[tuple[int, int]]:
+    """Its ID and its status as Linux packs it, or zeros if the time is up."""
+    children = sorted(_children if process <= 0 else _children & {process})
+    if not children:
+        raise ChildProcessError(errno.ECHILD, os.strerror(errno.ECHILD))
+    if timeout != 0:
+        yield Wait([("ended", child) for child in children], timeout)
+    for child in children:
+        if (code := _host.reap(child)) is not None:
+            _children.remove(child)
+            return child, code << 8 if code >= 0 else -code
+    return 0, 0
+
+
+@blocking
+def _waitpid(process: int, options: int, /) -> Steps[tuple[int, int]]:
+    while True:
+        found = yield from _wait_for_child(process, 0 if options & WNOHANG else None)
+        if found[0] or options & WNOHANG:
+            return found
+
+
+def _exit_code(status: int) -> int:
+    return -(status & 0x7F) or status >> 8
+
+
+@blocking
+def _system(command: Any) -> Steps[int]:
+    return (yield from _wait_for_child(spawn(["/bin/sh", "-c", command], None, None, {}), None))[1]
+
+
+def _exec(program: Any, args: Sequence[Any], env: Mapping[str, str] | None = None) -> NoReturn:
+    _host.set_alarm(None)
+    _host.handle_signals(0, 0)
+    child = spawn([program, *args[1:]], env, None, {}, is_tied=True)
+    # No other thread may run again.
+    while (code := _host.reap(child)) is None:
+        _host.wait([("ended", child)], None)
+    if code < 0:
+        signals.kill(os.getpid(), -code)
+    os._exit(code)
+
+
+def _group_of(process: int) -> int:
+    """Each program leads a group of those that it has started."""
+    signals.kill(process or os.getpid(), 0)
+    return process or os.getpid()
+
+
+def patch_os(module: Any) -> None:
+    module.pipe = lambda: _host.pipe()
+    module.dup = lambda fd, /: _host.duplicate(fd, None)
+    module.dup2 = lambda fd, fd2, inheritable=True: fd2 if fd == fd2 else _host.duplicate(fd, fd2)
+    module.get_blocking = lambda fd, /: bool(_host.blocking(fd, None))
+    module.set_blocking = _set_blocking
+    module.getppid, module.getpgid, module.getpgrp = _host.parent_id, _group_of, module.getpid
+    module.setsid = module.setpgrp = lambda: None
+    module.kill, module.killpg = signals.kill, lambda group, number, /: signals.kill(-group, number)
+    module.waitpid, module.wait, module.system = _waitpid, lambda: _waitpid(-1, 0), _system
+    module.execv = module.execvp = module.execve = module.execvpe = _exec
+    module.WNOHANG, module.waitstatus_to_exitcode = WNOHANG, _exit_code
+    module.WEXITSTATUS, module.WTERMSIG = lambda status: status >> 8, lambda status: status & 0x7F
+    module.WIFEXITED, module.WIFSIGNALED = lambda status: not status & 0x7F, lambda status: bool(status & 0x7F)
+    module.WIFSTOPPED = lambda status: False
+
+
+def _set_blocking(descriptor: int, is_blocking: bool, /) -> None:
+    _host.blocking(descriptor, bool(is_blocking))
+
+
+def _execute_child(
+    popen: Any,
+    args: Any,
+    executable: Any,
+    preexec_fn: object,
+    close_fds: bool,
+    pass_fds: Iterable[int],
+    cwd: Any,
+    env: Mapping[Any, Any] | None,
+    startupinfo: object,
+    creationflags: int,
+    shell: bool,
+    *rest: Any,
+) -> None:
+    ends = rest[:6]
+    child_reads, _, _, child_writes, _, child_complains = ends
+    argv = ["/bin/sh", "-c"] * bool(shell) + ([args] if isinstance(args, (str, bytes, os.PathLike)) else list(args))
+    standard = {theirs: ours for theirs, ours in enumerate([child_reads, child_writes, child_complains]) if ours != -1}
+    popen.pid = spawn([executable or argv[0], *argv[1:]], env, cwd, {each: each for each in pass_fds} | standard)
+    popen._child_created = True
+    popen._close_pipe_fds(*ends)
 
 
 def patch_subprocess(module: Any) -> None:
-    module.Popen = Popen
+    @blocking
+    def wait(popen: Any, timeout: float | None) -> Steps[int]:
+        if popen._internal_poll() is None:
+            yield Wait([("ended", popen.pid)], timeout)
+        if (code := popen._internal_poll()) is None:
+            raise module.TimeoutExpired(popen.args, timeout)
+        return int(code)
+
+    module._can_fork_exec = True
+    for name in ("waitpid", "waitstatus_to_exitcode", "WIFSTOPPED", "WNOHANG"):
+        setattr(module._del_safe, name, getattr(os, name))
+    module.Popen._execute_child, module.Popen._wait = _execute_child, wait
 
 
 def patch_shutil(module: Any) -> None:
@@ -28,176 +157,3 @@ def patch_shutil(module: Any) -> None:
         return search(cmd, mode, path)
 
     module.which = which
-
-
-class Input(io.BytesIO):
-    """Holds what the parent writes, even after it is closed."""
-
-    def close(self) -> None:
-        pass
-
-
-class Output(io.RawIOBase):
-    def __init__(self, finish: Callable[[], object]) -> None:
-        self._finish = finish
-        self.data = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._finish()
-        return self.data.readinto(buffer)
-
-    def readall(self) -> bytes:
-        self._finish()
-        return self.data.read()
-
-
-class Popen:
-    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
-    pid = 43
-
-    def __init__(
-        self,
-        args: Any,
-        bufsize: int = -1,
-        executable: Any = None,
-        stdin: Any = None,
-        stdout: Any = None,
-        stderr: Any = None,
-        *,
-        shell: bool = False,
-        cwd: Any = None,
-        env: Mapping[Any, Any] | None = None,
-        universal_newlines: bool | None = None,
-        text: bool | None = None,
-        encoding: str | None = None,
-        errors: str | None = None,
-        **about_sessions_and_descriptors: object,
-    ) -> None:
-        self.args = args
-        self.returncode: int | None = None
-        words = [args] if isinstance(args, (str, bytes, os.PathLike)) else args
-        self._argv = ["/bin/sh", "-c"] * bool(shell) + [os.fsdecode(word) for word in words]
-        self._argv[0] = os.fsdecode(executable or self._argv[0])
-        self._env = [(os.fsdecode(k), os.fsdecode(v)) for k, v in (os.environ if env is None else env).items()]
-        self._cwd = os.path.abspath(os.fsdecode(cwd or "."))
-        os.stat(self._cwd)
-
-        self._input = Input() if stdin == PIPE else None
-        self._given = _read_all(stdin)
-        self._targets = [stdout, stderr]
-        self._pipes = [Output(self._finish) if target == PIPE else None for target in self._targets]
-        self.stdin: Any = self._input
-        self.stdout: Any = self._pipes[0] and io.BufferedReader(self._pipes[0])
-        self.stderr: Any = self._pipes[1] and io.BufferedReader(self._pipes[1])
-        if text or universal_newlines or encoding or errors:
-            self.stdin, self.stdout, self.stderr = (
-                stream and io.TextIOWrapper(stream, encoding, errors, write_through=True)
-                for stream in (self.stdin, self.stdout, self.stderr)
-            )
-        self._timed_out = False
-        pending.add(self._finish, awaited=True)
-        program = self._argv[0]
-        if not (_host.which(program) or ("/" in program and os.path.isfile(os.path.join(self._cwd, program)))):
-            # The host refuses it, and records that.
-            self._finish()
-
-    def _finish(self, timeout: float | None = None) -> None:
-        pending.withdraw(self._finish)
-        if self.returncode is not None:
-            return
-        stdout = _route(self._targets[0], "stdout")
-        merged = self._targets[1] == STDOUT or (
-            self._targets[0] is self._targets[1] and hasattr(self._targets[0], "fileno")
-        )
-        stderr = stdout if merged else _route(self._targets[1], "stderr")
-        if self.stdin and not self.stdin.closed:
-            self.stdin.flush()
-        stdin = self._given if self._input is None else self._input.getvalue()
-        timeout_ms = None if timeout is None else int(timeout * 1000)
-        if not getattr(sys.stdout, "closed", True):
-            sys.stdout.flush()
-        failure, done = _host.spawn(self._argv, self._env, self._cwd, stdin, stdout, stderr, timeout_ms)
-        if failure:
-            self.returncode = 127
-            if failure[0] == "not-found":
-                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._argv[0])
-            raise OSError(errno.ENOEXEC, failure[1], self._argv[0])
-        self._timed_out = bool(done[3])
-        self.returncode = -9 if self._timed_out else done[0]
-        for pipe, target, data in zip(self._pipes, self._targets, done[1:3], strict=True):
-            if pipe:
-                pipe.data = io.BytesIO(data)
-            elif data:
-                _write_all(target, data)
-
-    def wait(self, timeout: float | None = None) -> int:
-        self._finish(timeout)
-        if self._timed_out:
-            from subprocess import TimeoutExpired
-
-            self._timed_out = False
-            raise TimeoutExpired(
-                self.args, timeout or 0, *(pipe and pipe.data.getvalue() or None for pipe in self._pipes)
-            )
-        return self.returncode or 0
-
-    def poll(self) -> int:
-        return self.wait()
-
-    def communicate(self, input: Any = None, timeout: float | None = None) -> tuple[Any, Any]:
-        if input and self.returncode is None:
-            self.stdin.write(input)
-        self.wait(timeout)
-        return self.stdout and self.stdout.read(), self.stderr and self.stderr.read()
-
-    def send_signal(self, signal: int) -> None:
-        if pending.withdraw(self._finish):
-            self.returncode = -signal
-
-    def terminate(self) -> None:
-        self.send_signal(15)
-
-    def kill(self) -> None:
-        self.send_signal(9)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.wait()
-
-
-def _descriptor(stream: Any) -> int:
-    return stream if isinstance(stream, int) else int(stream.fileno())
-
-
-def _route(target: Any, name: str) -> str:
-    if target is None:
-        return f"parent-{name}"
-    routes = {DEVNULL: "discard", 1: "parent-stdout", 2: "parent-stderr"}
-    return routes.get(PIPE if getattr(target, "closed", False) else _descriptor(target), f"capture-{name}")
-
-
-def _read_all(stdin: Any) -> bytes | None:
-    """`None` has the child read on from our own standard input."""
-    binary = getattr(stdin, "buffer", stdin)
-    if isinstance(getattr(binary, "raw", None), Output):
-        return bytes(binary.read())
-    if stdin is None or _descriptor(stdin) == 0:
-        return None
-    if stdin in (PIPE, DEVNULL):
-        return b""
-    with open(_descriptor(stdin), "rb", buffering=0, closefd=False) as file:
-        return file.readall()
-
-
-def _write_all(target: Any, data: bytes) -> None:
-    if getattr(target, "closed", False):
-        # A native child would have had its own copy of the descriptor.
-        with open(target.name, "ab") as file:
-            file.write(data)
-    else:
-        os.write(_descriptor(target), data)

@@ -3,14 +3,13 @@
 import errno
 import gc
 import os
-import sys
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import _host
 
 from .. import launch
+from . import processes
 
 USER_ID = 1000
 # Linux's first error numbers, from 1 on. WASI numbers them alphabetically.
@@ -25,7 +24,6 @@ def patch_os(module: Any) -> None:
     for name in ("getuid", "geteuid", "getgid", "getegid"):
         setattr(module, name, lambda: USER_ID)
     module.getlogin = lambda: "user"
-    module.getppid = lambda: 1
     module.umask = _host.set_umask
     module.cpu_count = module.process_cpu_count = lambda: 1
     module.chmod = module.fchmod = _chmod
@@ -33,10 +31,7 @@ def patch_os(module: Any) -> None:
     # wasi-libc would keep the path as it is spelled, with its `..` and links.
     module.chdir = lambda path: change_folder(os.path.realpath(path) if os.path.isdir(path) else path)
     module.access = _access
-    module.system = _system
-    module.execv = module.execvp = module.execve = module.execvpe = _exec
-    module.WEXITSTATUS = module.waitstatus_to_exitcode = lambda status: status >> 8
-    module.WIFEXITED = lambda status: True
+    processes.patch_os(module)
 
 
 def _chmod(path: Any, mode: int, *, follow_symlinks: bool = True) -> None:
@@ -53,19 +48,6 @@ def _access(path: Any, mode: int, **options: Any) -> bool:
         return False
     bits = {os.R_OK: 0o444, os.W_OK: 0o222, os.X_OK: 0o111}
     return all(allowed & any_of for wanted, any_of in bits.items() if mode & wanted)
-
-
-def _system(command: str) -> int:
-    import subprocess
-
-    return subprocess.call(command, shell=True) << 8
-
-
-def _exec(program: Any, args: Sequence[Any], env: Mapping[str, str] | None = None) -> NoReturn:
-    import subprocess
-
-    sys.stdout.flush()
-    os._exit(subprocess.call(args, executable=program, env=env))
 
 
 def patch_errno(module: Any) -> None:
@@ -88,11 +70,6 @@ def patch_errno(module: Any) -> None:
 def patch_operator(module: Any) -> None:
     """CPython 3.14.0 gives `methodcaller_clear` the wrong C type, and WebAssembly traps on that."""
     _host.remove_clear_slot(module.methodcaller)
-
-
-def patch_signal(module: Any) -> None:
-    """Scripts use the alarm as a time limit, and the run has one of its own."""
-    module.alarm = lambda seconds: 0
 
 
 def patch_logging(module: Any) -> None:

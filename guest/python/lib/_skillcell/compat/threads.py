@@ -1,146 +1,133 @@
-"""Threads without threads: each runs to its end when another waits for it."""
+"""`threading.Thread`, as a task of the scheduler."""
 
 import contextvars
+import itertools
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
-from . import pending
+import _host
 
-DEADLOCK = "threads that wait for one another cannot run in WebAssembly; run the script with --native"
+from .. import launch
+from . import locks, resumable, scheduler, signals
+from .scheduler import DEADLOCK, Interrupt, State, Steps, Stuck, Task, Wait, blocking
 
-
-class Stuck(BaseException):
-    """Unwinds a thread that waits for something which only a thread below it could do."""
-
-
-_running: list[Any] = []
+_idents = itertools.count(scheduler.main.ident + 1)
 
 
-def patch_threading(module: Any) -> None:
-    module.Thread.start = _start
-    module.Thread.join = _join
-    module.Thread.is_alive = _is_alive
-    module.Thread._stuck = False
-    module.Thread._run_now = _run_now
-    module.Condition.wait = _wait
-    module.current_thread = lambda: _running[-1] if _running else module.main_thread()
-    # This version asks `current_thread`, so it is imported only now.
-    from _threading_local import local
+class Handle:
+    """Stands in for the system's handle on a thread."""
 
-    module.local = local
+    def __init__(self) -> None:
+        self.ident = next(_idents)
+        self._ended_at: float | None = None
+        # When a `join` timed out although the thread has ended, because it buried the one that waited.
+        self._overdue_at = -1
+
+    def set_done(self) -> None:
+        self._ended_at = time.monotonic()
+
+    def is_done(self) -> bool:
+        if self._overdue_at == State.waits:
+            self._overdue_at = -1
+            return False
+        return self._ended_at is not None
+
+    def join(self, timeout: float | None = None) -> Steps[None]:
+        self._overdue_at = -1
+        if self._ended_at is None:
+            wait = Wait(timeout=timeout, is_met=lambda: self._ended_at is not None)
+            yield wait
+            if self._ended_at is not None and wait.deadline is not None and self._ended_at > wait.deadline:
+                self._overdue_at = State.waits
+
+
+def enlist(thread: Any) -> None:
+    """Makes it a thread that `threading` knows to have started."""
+    thread._os_thread_handle = Handle()
+    thread._ident = thread._native_id = thread._os_thread_handle.ident
+    thread._context = thread._context or contextvars.Context()
+    thread._started.set()
+    threading._active[thread._ident] = thread  # type: ignore[attr-defined]
+
+
+def retire(thread: Any) -> None:
+    thread._os_thread_handle.set_done()
+    del threading._active[thread._ident]  # type: ignore[attr-defined]
+
+
+def begin(thread: Any, steps: Steps[None], is_job: bool = False) -> None:
+    scheduler.start(Task(thread._ident, thread._context, thread.daemon, is_job), steps)
+    signals.keep_time_for_threads()
+
+
+def result_of(function: Callable[..., Any], args: Any, options: Any, is_a_thread: bool = False) -> Steps[Any]:
+    """Gives the function's value and `None`, or `None` and what it raised."""
+    try:
+        return resumable.Helpers.result((yield from resumable.call(function, args, options, is_a_thread))), None
+    except Interrupt, GeneratorExit:
+        raise
+    except Stuck:
+        name = threading.current_thread().name
+        if not scheduler.stack[-1].is_daemon:
+            raise Interrupt(RuntimeError(DEADLOCK)) from None
+        print(f"python3: the daemon thread {name} was stopped: {DEADLOCK}", file=sys.stderr)
+        return None, SystemExit()
+    except BaseException as error:
+        return None, error
+
+
+def _life(thread: Any) -> Steps[None]:
+    is_plain = type(thread).run is threading.Thread.run and "run" not in vars(thread) and thread._target
+    function, args, options = (thread._target, thread._args, thread._kwargs) if is_plain else (thread.run, (), {})
+    try:
+        _, error = yield from result_of(function, args, options, is_a_thread=True)
+        if error:
+            threading.excepthook(threading.ExceptHookArgs([type(error), error, error.__traceback__, thread]))
+    finally:
+        retire(thread)
 
 
 def _start(thread: Any) -> None:
+    if not thread._initialized:
+        raise RuntimeError("thread.__init__() not called")
     if thread._started.is_set():
         raise RuntimeError("threads can only be started once")
-    thread._ident = id(thread)
-    thread._started.set()
-    pending.add(thread._run_now, awaited=not thread.daemon)
+    enlist(thread)
+    begin(thread, _life(thread))
 
 
-def _call_in(thread: Any, work: Callable[[], object]) -> object:
-    """Gives `work` that thread's local data and context, and no running event loop."""
-    asyncio: Any = sys.modules.get("asyncio")
-    loop = asyncio and asyncio._get_running_loop()
-    if loop:
-        task = asyncio.tasks._swap_current_task(loop, None)
-        asyncio._set_running_loop(None)
-    _running.append(thread)
-    try:
-        return vars(thread).setdefault("_variables", contextvars.Context()).run(work)
-    finally:
-        _running.pop()
-        if loop:
-            asyncio._set_running_loop(loop)
-            asyncio.tasks._swap_current_task(loop, task)
-
-
-def _run_now(thread: Any) -> None:
-    try:
-        _call_in(thread, thread.run)
-    except Stuck:
-        thread._stuck = True
-        if not thread.daemon:
-            raise RuntimeError(DEADLOCK) from None
-    except SystemExit:
-        pass
-    except BaseException:
-        threading.excepthook(threading.ExceptHookArgs([*sys.exc_info(), thread]))
-
-
-def _join(thread: Any, timeout: float | None = None) -> None:
+@blocking
+def _join(thread: Any, timeout: float | None = None) -> Steps[None]:
     if not thread._started.is_set():
         raise RuntimeError("cannot join thread before it is started")
-    if pending.withdraw(thread._run_now):
-        thread._run_now()
-    if timeout is None and (thread._stuck or thread in _running):
-        raise RuntimeError(DEADLOCK)
+    if thread is threading.current_thread():
+        raise RuntimeError("cannot join current thread")
+    yield from thread._os_thread_handle.join(timeout)
 
 
-def _is_alive(thread: Any) -> bool:
-    if pending.withdraw(thread._run_now):
-        thread._run_now()
-    return thread._stuck or thread in _running or thread is threading.main_thread()
+def _finish() -> None:
+    if scheduler.parked:
+        threading.main_thread()._os_thread_handle.set_done()  # type: ignore[attr-defined]
+        scheduler.finish_threads()
+        # Daemons stop where they are. Being collected would run their `finally` clauses.
+        _host.make_immortal([task.steps for task in scheduler.parked])
+        scheduler.parked.clear()
 
 
-def _wait(condition: Any, timeout: float | None = None) -> bool:
-    """Events, queues, semaphores and futures all block here."""
-    if not condition._is_owned():
-        raise RuntimeError("cannot wait on un-acquired lock")
-    waiter = threading.Lock()
-    waiter.acquire()
-    condition._waiters.append(waiter)
-    state = condition._release_save()
-    try:
-        while waiter.locked() and pending.run_one():
-            pass
-        if not waiter.locked():
-            return True
-        if timeout is None:
-            raise Stuck if _running else RuntimeError(DEADLOCK)
-        pending.sleep_natively(max(timeout, 0))
-        return False
-    finally:
-        condition._acquire_restore(state)
-        if waiter in condition._waiters:
-            condition._waiters.remove(waiter)
+def patch_threading(module: Any) -> None:
+    locks.patch_locks(module)
+    module.get_ident = module.get_native_id = lambda: scheduler.stack[-1].ident
+    module.Thread.start, module.Thread.join = _start, _join
+    main = module.main_thread()
+    main._os_thread_handle = Handle()
+    main._ident = main._os_thread_handle.ident = scheduler.main.ident
+    module._active.clear()
+    module._active[main._ident] = main
+    launch.before_exit.append(_finish)
+    # This version asks `current_thread`.
+    from _threading_local import local
 
-
-def patch_futures(module: Any) -> None:
-    class InlineExecutor(module.Executor):  # type: ignore[misc]
-        """Runs each task as it is submitted."""
-
-        def __init__(
-            self,
-            max_workers: int | None = None,
-            thread_name_prefix: object = "",
-            initializer: Callable[..., object] | None = None,
-            initargs: tuple[object, ...] = (),
-            **options: object,
-        ) -> None:
-            if max_workers is not None and max_workers <= 0:
-                raise ValueError("max_workers must be greater than 0")
-            self._max_workers = max_workers or 1
-            self._shutdown = False
-            self._worker = threading.Thread()
-            if initializer:
-                _call_in(self._worker, lambda: initializer(*initargs))
-
-        def submit(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> Any:
-            if self._shutdown:
-                raise RuntimeError("cannot schedule new futures after shutdown")
-            future = module.Future()
-            try:
-                # A task that submits another is still on the first worker.
-                worker = threading.Thread() if self._worker in _running else self._worker
-                future.set_result(_call_in(worker, lambda: function(*args, **kwargs)))
-            except BaseException as error:
-                future.set_exception(error)
-            return future
-
-        def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-            self._shutdown = True
-
-    module.ThreadPoolExecutor = module.ProcessPoolExecutor = InlineExecutor
+    module.local = local

@@ -135,9 +135,9 @@ impl Machine<'_, '_> {
     pub(super) fn read_from(&mut self, name: Rc<str>, is_command: bool) -> Run<Option<Option<String>>> {
         if !self.sources.contains_key(&name) {
             let stream = if is_command {
-                let capture = Stream::capture();
-                self.run_command(&name, Some((1, capture.clone())))?;
-                Stream::memory(wait(async { Ok(capture.captured().await) })?)
+                let (output, capture) = Stream::capture();
+                self.run_command(&name, Some((1, capture)))?;
+                output
             } else {
                 let Ok(stream) = self.call.open(&name) else { return Ok(None) };
                 stream

@@ -10,8 +10,8 @@
 mod fuzz;
 
 use super::layout::{JailLayout, Layer};
+use crate::sandbox::channels::CHUNK;
 use crate::sandbox::files::{ENTRY_COST, Failure, Result, Staged, Stat};
-use crate::sandbox::stdio::CHUNK;
 use crate::sandbox::{Files, Kind, Reservation, Stop};
 use cap_fs_ext::SystemTimeSpec;
 use cap_std::fs::{Dir, FileTypeExt, Permissions, PermissionsExt};

@@ -12,12 +12,15 @@ mod pipes;
 mod plan;
 mod process;
 mod proxy;
+mod signals;
 mod watchdog;
 
 use super::HostProgram;
 use crate::conventions::BIN;
-use crate::sandbox::{Command, Files, Holder, Output, Sandbox, Stop};
+use crate::sandbox::processes::Process;
+use crate::sandbox::{Command, Descriptors, Files, Holder, Sandbox, Stop};
 use cap_std::fs::Dir;
+use commit::Dropped;
 use init::{PROXY_PORT, message};
 use layout::JailLayout;
 use pipes::Pipes;
@@ -28,28 +31,65 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::SystemTime;
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 
 /// Dropping it, as a deadline does, still keeps what the program wrote.
-struct Jail<'a> {
-    files: &'a Arc<Files>,
-    started: SystemTime,
-    layout: JailLayout,
+struct Jail {
+    writes: Arc<Writes>,
     mount_targets: Vec<String>,
     /// `None` once nothing in the jail is alive.
     init: Option<Init>,
     pipes: Pipes,
-    stderr: Output,
-    tmpfs: Dir,
+    descriptors: Descriptors,
     proc: Dir,
     listener: TcpListener,
+}
+
+/// What the program has written, and all that is needed to keep it.
+struct Writes {
+    files: Arc<Files>,
+    started: SystemTime,
+    layout: JailLayout,
+    tmpfs: Dir,
+}
+
+impl Writes {
+    fn commit(&self) -> Dropped {
+        let _paused = self.files.budget().pause();
+        commit::commit(&self.files, &self.layout, &self.tmpfs, self.started)
+    }
+
+    /// Lets the run's other programs go on meanwhile. If the future is dropped, the commit is still
+    /// finished first, so that the report has all of it.
+    async fn commit_aside(self: Arc<Self>) -> Result<Dropped, Stop> {
+        struct Joined(Option<JoinHandle<()>>);
+
+        impl Drop for Joined {
+            fn drop(&mut self) {
+                drop(self.0.take().map(JoinHandle::join));
+            }
+        }
+
+        let (done, dropped) = oneshot::channel();
+        let writes = self.clone();
+        match std::thread::Builder::new().spawn(move || drop(done.send(writes.commit()))) {
+            Ok(thread) => {
+                let _joined = Joined(Some(thread));
+                dropped.await.map_err(|_| Stop::Crash("its files could not be kept".into()))
+            }
+            Err(_) => Ok(self.commit()),
+        }
+    }
 }
 
 pub(in crate::sandbox) async fn run(
     sandbox: &Arc<Sandbox>,
     program: &HostProgram,
     command: Command,
+    process: &Process,
 ) -> Result<i32, Stop> {
     let mut jail =
         Jail::start(sandbox, program, &command).map_err(|error| Stop::NoJail(error.to_string()))?;
@@ -57,7 +97,8 @@ pub(in crate::sandbox) async fn run(
     let ended = tokio::select! {
         ended = init.ended() => ended,
         stop = jail.pipes.pump() => return Err(stop),
-        stop = watchdog::watch(&jail.proc, &jail.tmpfs, sandbox.budget()) => return Err(stop),
+        stop = watchdog::watch(&jail.proc, &jail.writes.tmpfs, sandbox.budget()) => return Err(stop),
+        signal = signals::forward(process, &jail.proc) => return Err(process.die_of(signal)),
         never = proxy::serve(&jail.listener, &sandbox.grants(command.holder).network) => match never {},
     };
     let ended = ended
@@ -67,10 +108,13 @@ pub(in crate::sandbox) async fn run(
 
     // Taking the namespaces down is slow, and nobody need wait for it.
     *sandbox.spent.lock().unwrap() = Some(Box::new(jail.init.take()));
-    let was_all_kept = jail.collect()?;
-    watchdog::check_space(&jail.tmpfs)?;
+    let drained = jail.pipes.finish();
+    let dropped = jail.writes.clone().commit_aside().await?;
+    let was_all_kept = jail.report(dropped)?;
+    drained?;
+    watchdog::check_space(&jail.writes.tmpfs)?;
     if program.name == "git" && !status.success() {
-        git::note_failure(jail.files, &command.argv, command.cwd.as_ref());
+        git::note_failure(&jail.writes.files, &command.argv, command.cwd.as_ref());
     }
     match (status.code(), status.signal()) {
         // A shell reports a child's signal as a code.
@@ -78,13 +122,14 @@ pub(in crate::sandbox) async fn run(
             Err(Stop::DiskLimit)
         }
         (Some(0), _) if !was_all_kept => Ok(1),
-        (code, signal) => Ok(code.unwrap_or(128 + signal.unwrap_or(0))),
+        (_, Some(signal)) => Err(process.die_of(signal as u8)),
+        (code, None) => Ok(code.unwrap_or(1)),
     }
 }
 
-impl<'a> Jail<'a> {
+impl Jail {
     fn start(
-        sandbox: &'a Sandbox,
+        sandbox: &Sandbox,
         program: &HostProgram,
         command: &Command,
     ) -> Result<Self, Box<dyn std::error::Error>> {
@@ -125,7 +170,7 @@ impl<'a> Jail<'a> {
             target.strip_prefix("/new").or(source.strip_prefix("/old")).unwrap_or(&target).to_owned()
         };
         let mount_targets: Vec<_> = plan.mounts.iter().map(name).collect();
-        let (pipes, stdio) = Pipes::new(&command.stdio)?;
+        let (pipes, stdio) = Pipes::new(&command.descriptors)?;
 
         let init = Init::start(&plan, stdio, &rules.descriptor()?)
             .map_err(|cause| diagnosis::explain(diagnosis::Step::MakingNamespaces, &cause))?;
@@ -139,37 +184,26 @@ impl<'a> Jail<'a> {
         let proc = tmpfs.open_dir("new/proc")?;
         rules.allow_writing(&layout, &tmpfs)?;
         init.go_on()?;
-        let stderr = command.stdio.stderr.clone();
-        Ok(Self {
-            files,
-            started,
-            layout,
-            mount_targets,
-            init: Some(init),
-            pipes,
-            stderr,
-            tmpfs,
-            proc,
-            listener,
-        })
+        let writes = Arc::new(Writes { files: files.clone(), started, layout, tmpfs });
+        let descriptors = command.descriptors.clone();
+        Ok(Self { writes, mount_targets, init: Some(init), pipes, descriptors, proc, listener })
     }
 
-    /// Takes in the output and the files, and returns whether every change was kept.
-    fn collect(&mut self) -> Result<bool, Stop> {
-        let _paused = self.files.budget().pause();
-        let drained = self.pipes.finish();
-        let dropped = commit::commit(self.files, &self.layout, &self.tmpfs, self.started);
+    /// Says what was not kept, and returns whether every change was.
+    fn report(&self, dropped: Dropped) -> Result<bool, Stop> {
         for complaint in &dropped.complaints {
-            self.stderr.put(format!("skillcell: {complaint}\n").as_bytes())?;
+            self.descriptors.print(2, &format!("skillcell: {complaint}\n"))?;
         }
-        drained.and(dropped.limit.map_or(Ok(dropped.complaints.is_empty()), Err))
+        dropped.limit.map_or(Ok(dropped.complaints.is_empty()), Err)
     }
 }
 
-impl Drop for Jail<'_> {
+impl Drop for Jail {
     fn drop(&mut self) {
         if self.init.take().map(drop).is_some() {
-            drop(self.collect());
+            let _paused = self.writes.files.budget().pause();
+            drop(self.pipes.finish());
+            drop(self.report(self.writes.commit()));
         }
     }
 }

@@ -1,41 +1,43 @@
-//! Connects a jailed program to the run's streams.
+//! Connects a jailed program to its standard streams.
 
-use crate::sandbox::{Input, Output, Stdio, Stop};
+use crate::sandbox::channels::{Channel, Device};
+use crate::sandbox::files::Failure;
+use crate::sandbox::{Descriptors, Stop};
 use bytes::Bytes;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::OwnedFd;
 use tokio::net::unix::pipe::{Receiver, Sender};
-use wasmtime_wasi::p2::InputStream;
 
 const BUFFER: usize = 64 << 10;
 
 pub(super) struct Pipes {
-    stdin: Input,
+    stdin: Channel,
     feed: Option<Sender>,
     /// Taken from `stdin` and not yet in the pipe.
     unsent: Bytes,
     /// To take back what the program leaves unread, which its parent may want.
     unread: PipeReader,
-    outputs: Vec<(Receiver, Output)>,
+    outputs: Vec<(Receiver, Channel)>,
 }
 
 impl Pipes {
     /// Also returns the program's three ends.
-    pub(super) fn new(stdio: &Stdio) -> io::Result<(Self, [OwnedFd; 3])> {
+    pub(super) fn new(descriptors: &Descriptors) -> io::Result<(Self, [OwnedFd; 3])> {
+        let [stdin, out, err] =
+            [0, 1, 2].map(|number| descriptors.get(number).unwrap_or(Channel::Device(Device::Null)));
         let (unread, feed) = io::pipe()?;
         let mut outputs = Vec::new();
-        let mut output = |sink: &Output| {
+        let mut output = |sink: &Channel| {
             let (reader, writer) = io::pipe()?;
             outputs.push((Receiver::from_owned_fd(reader.into())?, sink.clone()));
             io::Result::Ok(OwnedFd::from(writer))
         };
-        let stdout = output(&stdio.stdout)?;
+        let stdout = output(&out)?;
         // One pipe keeps merged streams in order.
-        let stderr =
-            if stdio.stderr.is(&stdio.stdout) { stdout.try_clone()? } else { output(&stdio.stderr)? };
+        let stderr = if err.is(&out) { stdout.try_clone()? } else { output(&err)? };
         let ends = [unread.try_clone()?.into(), stdout, stderr];
         let feed = Some(Sender::from_owned_fd(feed.into())?);
-        Ok((Self { stdin: stdio.stdin.clone(), feed, unsent: Bytes::new(), unread, outputs }, ends))
+        Ok((Self { stdin, feed, unsent: Bytes::new(), unread, outputs }, ends))
     }
 
     /// Returns only if the output can go nowhere.
@@ -43,7 +45,8 @@ impl Pipes {
         let feeding = async {
             while let Some(feed) = &mut self.feed {
                 if self.unsent.is_empty() {
-                    self.unsent = self.stdin.blocking_read(BUFFER).await.unwrap_or_default();
+                    self.stdin.until(Channel::is_readable).await;
+                    self.unsent = self.stdin.read(BUFFER).unwrap_or_default();
                 }
                 match tokio::io::AsyncWriteExt::write(feed, &self.unsent).await {
                     Ok(sent @ 1..) => drop(self.unsent.split_to(sent)),
@@ -56,9 +59,10 @@ impl Pipes {
             Box::pin(async move {
                 let mut buffer = vec![0; BUFFER];
                 while let Ok(length @ 1..) = tokio::io::AsyncReadExt::read(pipe, &mut buffer).await {
-                    if let Err(stop) = sink.put(&buffer[..length]) {
-                        return stop;
+                    if let Err(failure) = sink.write(&buffer[..length]) {
+                        return failure.into_stop();
                     }
+                    sink.until(Channel::has_room).await;
                 }
                 std::future::pending().await
             })
@@ -76,13 +80,13 @@ impl Pipes {
         if rustix::io::ioctl_fionbio(&self.unread, true).is_ok() {
             drop(self.unread.read_to_end(&mut unread));
         }
-        self.stdin.put_back([&unread, &*self.unsent].concat());
+        let returned = self.stdin.unread(&[&unread, &*self.unsent].concat());
         let mut buffer = vec![0; BUFFER];
         for (pipe, sink) in &self.outputs {
             while let Ok(length @ 1..) = rustix::io::read(pipe, &mut buffer[..]) {
-                sink.put(&buffer[..length])?;
+                sink.write(&buffer[..length]).map_err(Failure::into_stop)?;
             }
         }
-        Ok(())
+        returned.map_err(Failure::into_stop)
     }
 }

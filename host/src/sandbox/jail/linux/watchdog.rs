@@ -3,7 +3,7 @@
 //! An ordinary user has no cgroup to put them in, resource limits count each process alone, and
 //! the one on processes does not bind root.
 
-use crate::sandbox::{Budget, Stop};
+use crate::sandbox::{Budget, Reservation, Stop};
 use cap_std::fs::Dir;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,15 +14,17 @@ const INTERVAL: Duration = Duration::from_millis(10);
 
 /// Returns when a limit is passed.
 pub(super) async fn watch(proc: &Dir, tmpfs: &Dir, budget: &Arc<Budget>) -> Stop {
+    let mut held = Reservation::new(budget);
     loop {
         tokio::time::sleep(INTERVAL).await;
-        if let Err(stop) = look(proc, tmpfs, budget) {
+        if let Err(stop) = look(proc, tmpfs, &mut held) {
             return stop;
         }
     }
 }
 
-fn look(proc: &Dir, tmpfs: &Dir, budget: &Arc<Budget>) -> Result<(), Stop> {
+/// `held` stands for their memory until the next look, since other programs run meanwhile.
+fn look(proc: &Dir, tmpfs: &Dir, held: &mut Reservation) -> Result<(), Stop> {
     let (mut tasks, mut memory) = (0, 0);
     let names = proc.entries().into_iter().flatten().flatten().map(|entry| entry.file_name());
     // Process 1 is ours.
@@ -43,12 +45,13 @@ fn look(proc: &Dir, tmpfs: &Dir, budget: &Arc<Budget>) -> Result<(), Stop> {
             return Err(Stop::Crash(format!("it had more than {MAX_TASKS} processes and threads at once")));
         }
     }
-    drop(budget.reserve(memory as usize)?);
+    held.shrink(usize::MAX);
+    held.grow(memory as usize)?;
     check_space(tmpfs)
 }
 
 /// Until process 2 has become the program, it is a copy of the host and shows all the host's memory.
-fn is_still_starting(proc: &Dir) -> bool {
+pub(super) fn is_still_starting(proc: &Dir) -> bool {
     let stat = proc.read("2/stat").unwrap_or_default();
     // The flags are the seventh field after the name, which may itself hold brackets.
     let flags = String::from_utf8_lossy(&stat)
