@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t skillcell .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 # The JavaScript engine's C compiler comes from PyPI.
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 WORKDIR /source

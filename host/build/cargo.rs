@@ -14,7 +14,8 @@ pub(crate) fn guest(name: &str) -> PathBuf {
 /// Where the guests are built: beside the profiles' folders, so that they all share it.
 pub(crate) fn guests_folder() -> Result<PathBuf> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    Ok(out.ancestors().nth(4).context("OUT_DIR is too shallow")?.join("guests"))
+    let beside_profiles = out.ancestors().skip_while(|folder| !folder.ends_with("build")).nth(2);
+    Ok(beside_profiles.context("OUT_DIR is not in a profile's folder")?.join("guests"))
 }
 
 pub(crate) fn component(name: &str) -> Result<PathBuf> {

@@ -12,7 +12,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 use wasm_encoder::reencode::{self, Reencode};
-use wasm_encoder::{CodeSection, EntityType, ExportKind, ExportSection, Function, ImportSection, Module};
+use wasm_encoder::{
+    CodeSection, EntityType, ExportKind, ExportSection, Function, ImportSection, Module, NameMap, NameSection,
+};
 use wasmparser::{FunctionBody, KnownCustom, Name, Parser, Payload, TypeRef};
 
 const CRATE: Pinned = Pinned {
@@ -124,6 +126,24 @@ impl Reencode for Opener<'_> {
             false if function < self.imported => function,
             false => function + self.replaced.len() as u32,
         })
+    }
+
+    /// Only the names of functions that keep their bodies are needed, and they must stay in order.
+    fn parse_custom_name_subsection(
+        &mut self,
+        names: &mut NameSection,
+        part: Name,
+    ) -> Result<(), reencode::Error> {
+        let Name::Function(functions) = part else { return Ok(()) };
+        let mut kept = NameMap::new();
+        for function in functions {
+            let function = function?;
+            if !self.replaced.contains_key(&function.index) {
+                kept.append(self.function_index(function.index)?, function.name);
+            }
+        }
+        names.functions(&kept);
+        Ok(())
     }
 
     fn parse_import_section(

@@ -52,7 +52,7 @@ pub(crate) fn analyze(file_name: &str, source: &str, origin: &dyn Fn(&str) -> Op
 /// A string, or the start of a template, and whether that is all of it.
 fn leading_text<'a>(expression: &Expression<'a>) -> Option<(&'a str, bool)> {
     match expression {
-        Expression::StringLiteral(text) => Some((text.value.as_str(), true)),
+        Expression::StringLiteral(text) => Some((text.value.as_str()?, true)),
         Expression::TemplateLiteral(template) => {
             Some((template.quasis[0].value.raw.as_str(), template.expressions.is_empty()))
         }
@@ -107,14 +107,20 @@ impl<'a> Visit<'a> for Survey {
     fn enter_node(&mut self, kind: AstKind<'a>) {
         self.guards += usize::from(is_guard(kind));
         match kind {
-            AstKind::ImportDeclaration(import) => self.import(&import.source.value),
-            AstKind::ExportFromDeclaration(export) => self.import(&export.source.value),
-            AstKind::ExportAllDeclaration(export) => self.import(&export.source.value),
+            AstKind::ImportDeclaration(import) => {
+                self.import(import.source.value.as_str().unwrap_or_default())
+            }
+            AstKind::ExportFromDeclaration(export) => {
+                self.import(export.source.value.as_str().unwrap_or_default())
+            }
+            AstKind::ExportAllDeclaration(export) => {
+                self.import(export.source.value.as_str().unwrap_or_default())
+            }
             AstKind::ImportExpression(import) if let Some((name, true)) = leading_text(&import.source) => {
                 self.import(name)
             }
             AstKind::CallExpression(call) => self.call(call),
-            AstKind::StringLiteral(text) => self.text(&text.value),
+            AstKind::StringLiteral(text) => self.text(text.value.as_str().unwrap_or_default()),
             AstKind::TemplateLiteral(template) => self.text(&template.quasis[0].value.raw),
             _ => {}
         }

@@ -307,14 +307,13 @@ impl<'a> Visit<'a> for Stripper<'a> {
         let name = &declaration.id.name;
         let mut text = format!("var {name} = (({name}) => {{ let $value = -1;");
         for member in &declaration.body.members {
-            let key = member.id.static_name();
+            let key = member.id.static_name().as_str().unwrap_or_default();
             let value = member
                 .initializer
                 .as_ref()
                 .map_or("$value + 1", |value| value.span().source_text(self.source));
             text += &format!(
-                " {name}[{key:?}] = $value = {value}; if (typeof $value !== 'string') {name}[$value] = {key:?};",
-                key = key.as_str()
+                " {name}[{key:?}] = $value = {value}; if (typeof $value !== 'string') {name}[$value] = {key:?};"
             );
             // A later member may refer to this one by its bare name.
             if key != name.as_str()

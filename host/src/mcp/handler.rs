@@ -296,10 +296,8 @@ async fn evicted(seat: Option<&Seat>) {
 }
 
 /// Tells a client that asked how long its call has been going, which keeps it from giving up.
-async fn report_progress(context: &Context) -> std::convert::Infallible {
-    let Some(token) = context.meta.get_progress_token() else {
-        return std::future::pending().await;
-    };
+async fn report_progress(context: &Context) -> ! {
+    let Some(token) = context.meta.get_progress_token() else { std::future::pending().await };
     let start = Instant::now();
     tokio::time::sleep(FIRST_PROGRESS).await;
     loop {

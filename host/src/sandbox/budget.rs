@@ -201,5 +201,5 @@ impl Drop for Paused<'_> {
 /// Adds to a counter unless that would pass `limit`, and returns the new total.
 fn take(counter: &AtomicU64, amount: u64, limit: u64) -> Option<u64> {
     let add = |used: u64| used.checked_add(amount).filter(|&total| total <= limit);
-    counter.fetch_update(Relaxed, Relaxed, add).ok().map(|before| before + amount)
+    counter.try_update(Relaxed, Relaxed, add).ok().map(|before| before + amount)
 }

@@ -79,12 +79,13 @@ fn as_component(wasm: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         &resolve,
         world,
         wit_component::StringEncoding::UTF8,
+        false,
     )?;
-    let mut encoder = wit_component::ComponentEncoder::default()
+    Ok(wit_component::ComponentEncoder::default()
         .validate(true)
         .module(&module)?
-        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?;
-    Ok(encoder.encode()?)
+        .adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
+        .encode()?)
 }
 
 /// The adapter's `proc_exit` turns every failure into 1, so that import is pointed at ours.
@@ -106,7 +107,10 @@ fn with_our_exit(wasm: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
             }
             other => {
                 if let Some((id, range)) = other.as_section() {
-                    module.section(&RawSection { id, data: wasm.get(range).ok_or("it is cut short")? });
+                    module.section(&RawSection {
+                        id,
+                        data: wasm.get(range.start as usize..range.end as usize).ok_or("it is cut short")?,
+                    });
                 }
             }
         }

@@ -11,7 +11,7 @@ use rustix::process::{Resource, getrlimit};
 use std::cell::RefCell;
 use std::slice;
 use std::sync::{Arc, Mutex};
-use wasmtime::{LinearMemory, MemoryCreator, MemoryType};
+use wasmtime::{LinearMemory, MemoryCreator, MemoryKind, MemoryRequest};
 
 /// How many used mappings are kept, restored to their image, for later instances.
 const MAX_IDLE: usize = 8;
@@ -43,16 +43,12 @@ pub(super) struct Allocator {
 // SAFETY: each memory gets the reservation and guard that are asked for, and never moves. An image
 // stands in for the data segments that `build/split.rs` removed.
 unsafe impl MemoryCreator for Allocator {
-    fn new_memory(
-        &self,
-        _: MemoryType,
-        minimum: usize,
-        _: Option<usize>,
-        reservation: Option<usize>,
-        guard: usize,
-    ) -> Result<Box<dyn LinearMemory>, String> {
-        let image = REQUEST.try_with(|request| request.borrow_mut().image.take()).ok().flatten();
-        let capacity = reservation.unwrap_or(minimum);
+    fn new_memory(&self, wanted: &MemoryRequest) -> wasmtime::Result<Box<dyn LinearMemory>> {
+        let takes_image = wanted.kind() == MemoryKind::LinearMemory;
+        let image =
+            REQUEST.try_with(|request| request.borrow_mut().image.take_if(|_| takes_image)).ok().flatten();
+        let (minimum, guard) = (wanted.minimum(), wanted.guard_size_in_bytes());
+        let capacity = wanted.reserved_size_in_bytes().max(minimum);
         let mut idle = self.idle.lock().unwrap();
         let found = image.as_ref().and_then(|image| idle.iter().rposition(|mapping| mapping.shows(image)));
         let reused = found.map(|index| idle.remove(index));
@@ -64,7 +60,8 @@ unsafe impl MemoryCreator for Allocator {
             reserve()
         });
         let mapping = mapping.and_then(|mapping| mapping.grow_to(minimum).map(|()| mapping));
-        let mapping = Some(mapping.map_err(|cause| why_not_reserved(&cause, capacity))?);
+        let mapping =
+            Some(mapping.map_err(|cause| wasmtime::Error::msg(why_not_reserved(&cause, capacity)))?);
         let memory = Memory(Arc::new(BusyMapping { mapping, idle: self.idle.clone() }));
         if image.is_some() {
             REQUEST.with(|request| request.borrow_mut().made = Some(Memory(memory.0.clone())));

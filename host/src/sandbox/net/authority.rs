@@ -37,9 +37,11 @@ impl Authority {
         let key = KeyPair::generate()?;
         let chain = vec![server.signed_by(&key, &root)?.der().clone()];
 
-        crate::tls::choose_provider();
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let mut config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?;
+        let mut config = ServerConfig::builder_with_provider(crate::tls::provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key)?;
         config.alpn_protocols = vec![b"http/1.1".into()];
         Ok(Self { certificate: root.pem(), acceptor: Arc::new(config).into() })
     }
