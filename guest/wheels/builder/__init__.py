@@ -1,0 +1,1 @@
+"""Builds compiled Python packages for the engine. `../build` runs it."""
