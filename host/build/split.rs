@@ -5,7 +5,7 @@
 
 use anyhow::{Result, bail, ensure};
 use wasm_encoder::{ComponentSectionId, RawSection, Section, SectionId};
-use wasmparser::{BinaryReader, DataKind, DataSectionReader, Operator, Parser, Payload};
+use wasmparser::{BinaryReader, DataKind, DataSectionReader, Operator, Parser, Payload, TypeRef};
 
 const HEADER: usize = 8;
 
@@ -34,9 +34,39 @@ pub(crate) fn custom_section<'a>(component: &'a [u8], name: &str) -> Result<&'a 
     bail!("the engine has no section named {name}")
 }
 
+/// libc's `_initialize` traps if memory says that it has run, as a snapshot's does. This has it return.
+fn restartable(module: &[u8]) -> Result<Vec<u8>> {
+    const RETURN: u8 = 0x0f;
+    let (mut changed, mut function, mut initializer) = (module.to_vec(), 0, None);
+    for payload in Parser::new(0).parse_all(module) {
+        match payload? {
+            Payload::ImportSection(imports) => {
+                let imports = imports.into_imports().flatten();
+                function += imports.filter(|import| matches!(import.ty, TypeRef::Func(_))).count() as u32;
+            }
+            Payload::ExportSection(exports) => {
+                initializer = exports.into_iter().flatten().find(|export| export.name == "_initialize");
+            }
+            Payload::CodeSectionEntry(body) => {
+                if initializer.is_some_and(|export| export.index == function) {
+                    for operator in body.get_operators_reader()?.into_iter_with_offsets() {
+                        if let (Operator::Unreachable, offset) = operator? {
+                            changed[usize::try_from(offset)?] = RETURN;
+                        }
+                    }
+                }
+                function += 1;
+            }
+            _ => {}
+        }
+    }
+    Ok(changed)
+}
+
 fn without_data(module: &[u8], memory: &mut Vec<u8>) -> Result<Vec<u8>> {
     let mut kept = module[..HEADER].to_vec();
-    for (id, data) in sections(module)? {
+    let module = restartable(module)?;
+    for (id, data) in sections(&module)? {
         if id == SectionId::Data as u8 {
             ensure!(memory.is_empty(), "an engine must have one memory");
             for segment in DataSectionReader::new(BinaryReader::new(data, 0))? {

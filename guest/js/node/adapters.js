@@ -39,6 +39,11 @@ export function decode(bytes, encoding, _stream, fatal, keepMark) {
   return [!keepMark && text[0] === "\ufeff" ? text.slice(1) : text];
 }
 
+export const class_id = native.classId;
+export const detach_buffer = (buffer) => void buffer.transfer(0);
+/** An optional short cut, without which an array is copied item by item. */
+export const copy_array_data = () => undefined;
+
 export const get_promise_details = native.promiseDetails;
 export function get_proxy_details(value, withHandler = true) {
   const details = native.proxyDetails(value);

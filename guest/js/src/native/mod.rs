@@ -67,6 +67,7 @@ fn add(native: &Object) -> Result<()> {
         "importNow" => loader::import_now,
         "runJobs" => |ctx: Ctx| ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception),
         "stripTypes" => |ctx: Ctx, source: String| typescript::strip(&source).map_err(|problem| Exception::throw_syntax(&ctx, &problem)),
+        "classId" => class_id,
         "promiseDetails" => promise_details,
         "proxyDetails" => proxy_details,
     }
@@ -76,6 +77,11 @@ fn evaluate<'js>(ctx: Ctx<'js>, source: String, filename: String) -> Result<Valu
     let mut options = EvalOptions::default();
     (options.strict, options.filename) = (false, Some(filename));
     ctx.eval_with_options(source, options)
+}
+
+fn class_id(value: Value) -> u32 {
+    // SAFETY: it only reads the value, which is alive.
+    unsafe { rquickjs::qjs::JS_GetClassID(value.as_raw()) }
 }
 
 /// The state as V8 numbers it, and the value or reason.
