@@ -14,6 +14,7 @@
 mod conversation;
 mod frames;
 mod model;
+mod ollama;
 mod retry;
 mod tool;
 mod transcript;

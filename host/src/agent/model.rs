@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -13,9 +14,9 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget};
 use url::{Host, Url};
 
-use super::frames::Troubles;
+use super::frames::Overlooked;
 use super::retry::Failure;
-use super::{AgentError, Content};
+use super::{AgentError, Content, ollama};
 use crate::Result;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,12 +26,14 @@ const READ_TIMEOUT: Duration = Duration::from_secs(600);
 /// Which model an agent talks to, and where.
 #[derive(Clone)]
 pub struct Model {
-    client: Client,
+    http: reqwest::Client,
     provider: AdapterKind,
     name: String,
     base_url: Option<Url>,
     api_key: Option<String>,
     max_retries: u32,
+    /// The server has answered that it has no Responses API.
+    lacks_responses: Arc<AtomicBool>,
 }
 
 pub(super) struct Turn {
@@ -60,9 +63,10 @@ impl Model {
                 "`{model}` is not PROVIDER/NAME; the providers are ollama, openai, anthropic and gemini"
             ))
         })?;
-        let client = client(provider == AdapterKind::Ollama)?;
+        let http = client(provider == AdapterKind::Ollama)?;
         let api_key = provider.default_key_env_name().and_then(|name| std::env::var(name).ok());
-        Ok(Self { client, provider, name: name.into(), base_url: None, api_key: None, max_retries: 3 }
+        let (name, lacks_responses) = (name.into(), Arc::default());
+        Ok(Self { http, provider, name, base_url: None, api_key: None, max_retries: 3, lacks_responses }
             .api_key(api_key.unwrap_or_default()))
     }
 
@@ -82,12 +86,13 @@ impl Model {
             (path, _) => path,
         };
         url.set_path(&format!("{path}/"));
-        self.client = client(match url.host() {
+        self.http = client(match url.host() {
             Some(Host::Ipv4(address)) => address.is_loopback(),
             Some(Host::Ipv6(address)) => address.is_loopback(),
             host => host == Some(Host::Domain("localhost")),
         })?;
         self.base_url = Some(url);
+        self.lacks_responses = Arc::default();
         Ok(self)
     }
 
@@ -109,10 +114,25 @@ impl Model {
     /// Other servers may have a model that refuses a request with a picture in it.
     pub(super) fn takes_pictures(&self) -> bool {
         let is_usual = self.provider == AdapterKind::OpenAI && self.base_url.is_none();
-        is_usual || matches!(self.provider, AdapterKind::Anthropic | AdapterKind::Gemini)
+        is_usual
+            || matches!(
+                self.protocol(),
+                AdapterKind::Anthropic | AdapterKind::Gemini | AdapterKind::OpenAIResp
+            )
     }
 
-    async fn target(&self) -> Result<ServiceTarget, AgentError> {
+    /// OpenAI's newer models take tools only through the Responses API.
+    fn protocol(&self) -> AdapterKind {
+        let wants_responses = self.provider == AdapterKind::OpenAI
+            && AdapterKind::from_model(&self.name).is_ok_and(|kind| kind == AdapterKind::OpenAIResp);
+        if wants_responses && !self.lacks_responses.load(Relaxed) {
+            AdapterKind::OpenAIResp
+        } else {
+            self.provider
+        }
+    }
+
+    async fn target(&self, client: &Client) -> Result<ServiceTarget, AgentError> {
         let needed = self
             .provider
             .default_key_env_name()
@@ -120,10 +140,10 @@ impl Model {
         if let (None, Some(variable)) = (&self.api_key, needed) {
             return Err(AgentError::Config(format!("{self} needs an API key; set {variable}")));
         }
-        // genai would read the end of `qwen3-max` as a reasoning effort. `turn` sends the real name.
+        // genai would read the end of `qwen3-max` as a reasoning effort. `options` has the real name.
         let name =
             if self.provider == AdapterKind::OpenAI { format!("{}-", self.name) } else { self.name.clone() };
-        let usual = self.client.resolve_service_target(ModelIden::new(self.provider, name)).await;
+        let usual = client.resolve_service_target(ModelIden::new(self.protocol(), name)).await;
         let mut target = usual.map_err(|error| AgentError::Config(error.to_string()))?;
         target.auth = AuthData::from_single(self.api_key.as_deref().unwrap_or("none"));
         if let Some(url) = &self.base_url {
@@ -139,36 +159,31 @@ impl Model {
         allow_tools: bool,
         listener: Listener<'_>,
     ) -> Result<Turn, AgentError> {
-        let mut options = ChatOptions::default()
-            .with_capture_content(true)
-            .with_capture_reasoning_content(true)
-            .with_capture_tool_calls(true);
-        options.extra_body =
-            (self.provider == AdapterKind::OpenAI).then(|| serde_json::json!({"model": self.name}));
-        let troubles = Arc::new(Troubles::default());
-        options.raw_frame_sink = Some(troubles.clone());
-        options.capture_usage = Some(self.provider == AdapterKind::Ollama);
-        if !allow_tools && request.tools.is_some() {
-            // Anthropic wants the tools that the history mentions, and Ollama has no `tool_choice`.
-            match self.provider {
-                AdapterKind::Anthropic => options = options.with_tool_choice(ToolChoice::None),
-                _ => request.tools = None,
-            }
+        // Anthropic wants the tools that the history mentions.
+        if !allow_tools && self.provider != AdapterKind::Anthropic {
+            request.tools = None;
         }
-        if self.provider == AdapterKind::Ollama {
-            request.messages = request.messages.into_iter().flat_map(one_result_each).collect();
-        }
-        let target = self.target().await?;
+        let client = Client::builder().with_reqwest(self.http.clone()).build().map_err(unavailable)?;
         let mut attempts = 0;
         loop {
-            attempts += 1;
+            let target = self.target(&client).await?;
+            let is_a_guess = target.model.adapter_kind != self.provider && self.base_url.is_some();
             let mut has_shown_text = false;
-            let ended = self.attempt(&target, request.clone(), &options, listener, &mut has_shown_text).await;
-            let failure = match (troubles.take(), ended) {
-                (Some(reason), _) => Failure::new(reason, false),
-                (None, Ok(end)) => return Ok(Turn::from(end)),
-                (None, Err(failure)) => failure,
+            let mut show = |content| {
+                if let Some(listen) = listener {
+                    has_shown_text |= matches!(content, Content::Generating(_));
+                    listen(content);
+                }
             };
+            let failure = match self.attempt(&client, target, request.clone(), allow_tools, &mut show).await {
+                Ok(turn) => return Ok(turn),
+                Err(Failure { status: Some(404 | 405 | 501), .. }) if is_a_guess => {
+                    self.lacks_responses.store(true, Relaxed);
+                    continue;
+                }
+                Err(failure) => failure,
+            };
+            attempts += 1;
             // A listener cannot take back the text of a turn that would now be written afresh.
             match failure.delay(attempts).filter(|_| attempts <= self.max_retries && !has_shown_text) {
                 Some(delay) => tokio::time::sleep(delay).await,
@@ -191,41 +206,69 @@ impl Model {
 
     async fn attempt(
         &self,
-        target: &ServiceTarget,
-        request: ChatRequest,
-        options: &ChatOptions,
-        listener: Listener<'_>,
-        has_shown_text: &mut bool,
-    ) -> Result<StreamEnd, Failure> {
-        let mut stream = self.client.exec_chat_stream(target.clone(), request, Some(options)).await?.stream;
-        while let Some(event) = stream.next().await {
-            match (event?, listener) {
-                (ChatStreamEvent::Chunk(piece), Some(listen)) if !piece.content.is_empty() => {
-                    *has_shown_text = true;
-                    listen(Content::Generating(piece.content));
-                }
-                (ChatStreamEvent::ReasoningChunk(piece), Some(listen)) => {
-                    listen(Content::Thinking(piece.content))
-                }
-                (ChatStreamEvent::End(end), _) if self.is_complete(&end) => return Ok(end),
-                _ => {}
-            }
+        client: &Client,
+        target: ServiceTarget,
+        mut request: ChatRequest,
+        allow_tools: bool,
+        show: &mut (dyn FnMut(Content) + Send),
+    ) -> Result<Turn, Failure> {
+        let protocol = target.model.adapter_kind;
+        if protocol == AdapterKind::Ollama {
+            let post = self.http.post(format!("{}api/chat", target.endpoint.base_url()));
+            let post = self.api_key.iter().fold(post, reqwest::RequestBuilder::bearer_auth);
+            return ollama::turn(post, &self.name, &request, show).await;
         }
-        Err(Failure::dropped())
+        let (mut options, overlooked) = (self.options(protocol), Arc::new(Overlooked::default()));
+        options.raw_frame_sink = Some(overlooked.clone());
+        options.tool_choice = (!allow_tools && request.tools.is_some()).then_some(ToolChoice::None);
+        if protocol == AdapterKind::OpenAIResp {
+            // Otherwise it makes every optional argument a required one.
+            request.tools.iter_mut().flatten().for_each(|tool| tool.strict = Some(false));
+        }
+        let streaming = async {
+            let mut stream = client.exec_chat_stream(target, request, Some(&options)).await?.stream;
+            while let Some(event) = stream.next().await {
+                match event? {
+                    ChatStreamEvent::Chunk(piece) if !piece.content.is_empty() => {
+                        show(Content::Generating(piece.content))
+                    }
+                    ChatStreamEvent::ReasoningChunk(piece) => show(Content::Thinking(piece.content)),
+                    ChatStreamEvent::End(end) if is_complete(protocol, &end) => return Ok(end),
+                    _ => {}
+                }
+            }
+            Err(Failure::dropped())
+        };
+        let ended = streaming.await;
+        let mut end = overlooked.trouble().map_or(ended, |reason| Err(Failure::new(reason, false)))?;
+        end.captured_content
+            .get_or_insert_default()
+            .extend(overlooked.calls().into_iter().map(chat::ContentPart::ToolCall));
+        Ok(end.into())
     }
 
-    /// For these two, genai also reports an end when the connection merely closes.
-    fn is_complete(&self, end: &StreamEnd) -> bool {
-        match self.provider {
-            AdapterKind::Ollama => end.captured_usage.is_some(),
-            AdapterKind::Gemini => end.captured_stop_reason.is_some(),
-            _ => true,
-        }
+    fn options(&self, protocol: AdapterKind) -> ChatOptions {
+        let mut options = ChatOptions::default()
+            .with_capture_content(true)
+            .with_capture_reasoning_content(true)
+            .with_capture_tool_calls(true);
+        options.extra_body = match protocol {
+            _ if self.provider != AdapterKind::OpenAI => None,
+            // genai asks for summaries of the reasoning, which only verified organisations are given.
+            AdapterKind::OpenAIResp => Some(serde_json::json!({"model": self.name, "reasoning": {}})),
+            _ => Some(serde_json::json!({"model": self.name})),
+        };
+        options
     }
 }
 
+/// For these two, genai also reports an end when the connection merely closes.
+fn is_complete(protocol: AdapterKind, end: &StreamEnd) -> bool {
+    end.captured_stop_reason.is_some() || !matches!(protocol, AdapterKind::Gemini | AdapterKind::OpenAIResp)
+}
+
 /// A proxy cannot reach a server on this machine, and should not see what is sent to one.
-fn client(is_local: bool) -> Result<Client, AgentError> {
+fn client(is_local: bool) -> Result<reqwest::Client, AgentError> {
     crate::tls::choose_provider();
     // A redirect would carry the key to another host.
     let http = reqwest::Client::builder()
@@ -233,19 +276,11 @@ fn client(is_local: bool) -> Result<Client, AgentError> {
         .connect_timeout(CONNECT_TIMEOUT)
         .read_timeout(READ_TIMEOUT);
     let http = if is_local { http.no_proxy() } else { http };
-    let unavailable = |error: &dyn fmt::Display| AgentError::Config(format!("cannot set up HTTPS: {error}"));
-    Client::builder()
-        .with_reqwest(http.build().map_err(|error| unavailable(&error))?)
-        .build()
-        .map_err(|error| unavailable(&error))
+    http.build().map_err(unavailable)
 }
 
-/// genai's Ollama adapter keeps only one of the tool results in a message.
-fn one_result_each(message: ChatMessage) -> Vec<ChatMessage> {
-    if !message.content.contains_tool_response() {
-        return vec![message];
-    }
-    message.content.into_tool_responses().into_iter().map(ChatMessage::from).collect()
+fn unavailable(error: impl fmt::Display) -> AgentError {
+    AgentError::Config(format!("cannot set up HTTPS: {error}"))
 }
 
 impl From<StreamEnd> for Turn {

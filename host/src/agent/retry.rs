@@ -28,11 +28,16 @@ impl Failure {
         Self { status: None, reason, is_transient, asked: None }
     }
 
+    fn lost(error: &dyn Error) -> Self {
+        let causes = std::iter::successors(Some(error), |cause| (*cause).source());
+        Self::new(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), true)
+    }
+
     pub(super) fn dropped() -> Self {
         Self::new("the stream ended before the reply was complete".into(), true)
     }
 
-    fn refused(status: reqwest::StatusCode, headers: &HeaderMap, text: &str) -> Self {
+    pub(super) fn refused(status: reqwest::StatusCode, headers: &HeaderMap, text: &str) -> Self {
         let header = |name| headers.get(name)?.to_str().ok();
         let seconds = |text: &str| text.trim_end_matches('s').parse::<f64>().ok();
         let body: Value = serde_json::from_str(text).unwrap_or_default();
@@ -82,17 +87,19 @@ fn message(body: &Value) -> Option<&str> {
     [&body["error"]["message"], &body["error"], &body["message"]].into_iter().find_map(Value::as_str)
 }
 
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        Self::lost(&error)
+    }
+}
+
 impl From<genai::Error> for Failure {
     fn from(error: genai::Error) -> Self {
         match error {
             genai::Error::HttpError { status, body, headers, .. } => Self::refused(status, &headers, &body),
             genai::Error::WebStream { error, .. } => match error.downcast::<genai::Error>() {
                 Ok(inner) => Self::from(*inner),
-                Err(error) => {
-                    let causes =
-                        std::iter::successors(Some(&*error as &dyn Error), |cause| (*cause).source());
-                    Self::new(causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), true)
-                }
+                Err(error) => Self::lost(&*error),
             },
             genai::Error::ChatResponse { body, .. } => {
                 let text = body.to_string();

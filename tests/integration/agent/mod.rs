@@ -48,8 +48,13 @@ fn parallel_calls_with_split_arguments_run_and_their_results_go_back() {
         assert_eq!(roles, ["system", "user", "assistant", "tool", "tool", "assistant"]);
         assert!(run.messages[0].content.starts_with("Be brief.\n\n<available_skills>"));
 
-        let path = ["/v1/chat/completions", "/api/chat", "/v1/messages", "/v1beta/models/scripted:stream"]
-            [wire as usize];
+        let path = [
+            "/v1/chat/completions",
+            "/api/chat",
+            "/v1/messages",
+            "/v1beta/models/scripted:stream",
+            "/v1/responses",
+        ][wire as usize];
         assert!(provider.requests()[0].starts_with(&format!("POST {path}")), "{}", provider.requests()[0]);
         let second = provider.bodies()[1].to_string();
         assert!(second.contains("42.1648") && second.contains("syllable"), "{wire:?}: {second}");
@@ -72,15 +77,69 @@ fn a_cause_inside_a_stream_ends_the_run_at_once() {
     let delta = |delta: Value| json!({"choices": [{"index": 0, "delta": delta}]});
     for (wire, event, cause) in [
         (Wire::OpenAi, delta(json!({"refusal": "Not that."})), "refused: Not that."),
-        (Wire::OpenAi, delta(json!({"tool_calls": [{"id": "a", "function": {"name": "f"}}]})), "`index`"),
+        (Wire::Responses, json!({"type": "response.refusal.delta", "delta": "No."}), "refused: No."),
         (Wire::Anthropic, json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}), "refused"),
         (Wire::Gemini, json!({"promptFeedback": {"blockReason": "SAFETY"}}), "blocked: SAFETY"),
         (Wire::Ollama, json!({"error": "out of memory"}), "out of memory"),
     ] {
-        let provider = Provider::start(wire, [Step::Event(event)]);
+        let provider = Provider::start(wire, [Step::Events(vec![event])]);
         let error = run(builder(&provider)).unwrap_err().to_string();
         assert!(error.contains(cause) && provider.requests().len() == 1, "{wire:?}: {error}");
     }
+}
+
+#[test]
+fn tool_calls_without_an_index_are_put_together() {
+    let whole = |id: &str, name: &str| json!({"id": id, "function": {"name": "load_skill", "arguments": json!({"name": name}).to_string()}});
+    let start = |id: Value| json!({"id": id, "function": {"name": "load_skill", "arguments": "{\"name\":"}});
+    let rest = |id: Value, name: &str| json!({"id": id, "function": {"arguments": format!("\"{name}\"}}")}});
+    let (first, second, none) = ("haiku-poet", "release-notes", Value::Null);
+    for pieces in [
+        vec![whole("a", first), whole("b", second)],
+        vec![whole("same", first), whole("same", second)],
+        vec![start(none.clone()), rest(none.clone(), first), start(none.clone()), rest(none, second)],
+        vec![start(json!("a")), start(json!("b")), rest(json!("a"), first), rest(json!("b"), second)],
+    ] {
+        let events = pieces.iter().map(|piece| json!({"choices": [{"delta": {"tool_calls": [piece]}}]}));
+        let provider = Provider::start(Wire::OpenAi, [Step::Events(events.collect()), Step::Say("Done.")]);
+        let calls = run(builder(&provider)).unwrap().tool_calls;
+        let loaded: Vec<_> =
+            calls.iter().map(|call| (call.arguments["name"].as_str(), call.is_error)).collect();
+        assert_eq!(loaded, [(Some(first), false), (Some(second), false)], "{pieces:?}");
+        assert_eq!(provider.bodies()[1]["messages"][2]["tool_calls"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_newer_openai_model_uses_responses_where_the_server_has_them() {
+    let provider = Provider::start(Wire::Responses, [Step::Say("Yes.")]);
+    run(builder(&provider)).unwrap();
+    let body = &provider.bodies()[0];
+    assert_eq!(
+        [&body["model"], &body["reasoning"], &body["tools"][0]["strict"]],
+        [&json!("gpt-6-max"), &json!({}), &json!(false)]
+    );
+
+    let steps = [
+        Step::Refuse("404 Not Found", "", "no such path"),
+        call("run_skill_script", convert()),
+        Step::Say("Yes."),
+    ];
+    let provider = Provider::start(Wire::OpenAi, steps);
+    let model = Model::new("openai/gpt-6").unwrap().base_url(&provider.url()).unwrap();
+    run(SkillAgent::builder(model, block_on(runtime().load([repository("skills")])).unwrap())).unwrap();
+    let paths: Vec<_> =
+        provider.requests().iter().map(|request| request.split(' ').nth(1).unwrap().to_owned()).collect();
+    assert_eq!(paths, ["/v1/responses", "/v1/chat/completions", "/v1/chat/completions"]);
+}
+
+#[test]
+fn ollamas_context_grows_with_the_conversation() {
+    let provider = Provider::start(Wire::Ollama, [Step::Say("Short."), Step::Say("Long.")]);
+    run(builder(&provider)).unwrap();
+    run(builder(&provider).system_message("word ".repeat(24_000))).unwrap();
+    let sizes: Vec<_> = provider.bodies().iter().map(|body| body["options"]["num_ctx"].clone()).collect();
+    assert_eq!(sizes, [32_768, 65_536]);
 }
 
 #[test]
@@ -90,7 +149,7 @@ fn a_picture_goes_to_the_models_that_take_one() {
         let provider = Provider::start(wire, [call("run_command", draw.clone()), Step::Say("Seen.")]);
         run(builder(&provider)).unwrap();
         let is_sent = provider.requests()[1].contains("iVBORw0KGgo=");
-        assert_eq!(is_sent, matches!(wire, Wire::Anthropic | Wire::Gemini), "{wire:?}");
+        assert_eq!(is_sent, matches!(wire, Wire::Anthropic | Wire::Gemini | Wire::Responses), "{wire:?}");
     }
 }
 

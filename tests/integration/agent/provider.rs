@@ -11,9 +11,11 @@ pub(super) enum Wire {
     Ollama,
     Anthropic,
     Gemini,
+    Responses,
 }
 
-pub(super) const WIRES: [Wire; 4] = [Wire::OpenAi, Wire::Ollama, Wire::Anthropic, Wire::Gemini];
+pub(super) const WIRES: [Wire; 5] =
+    [Wire::OpenAi, Wire::Ollama, Wire::Anthropic, Wire::Gemini, Wire::Responses];
 
 /// What the server does with one request.
 #[derive(Clone)]
@@ -23,8 +25,8 @@ pub(super) enum Step {
     /// Calls of tools, by name and the text of their arguments.
     Call(Vec<(&'static str, String)>),
     Empty,
-    /// This event, and then those that end a turn.
-    Event(Value),
+    /// These events, and then those that end a turn.
+    Events(Vec<Value>),
     /// The step's events without those that end it.
     Dropped(Box<Step>),
     /// A status line, extra header lines, and a message.
@@ -61,11 +63,14 @@ impl Provider {
     }
 
     pub(super) fn name(&self) -> String {
-        format!("{:?}/scripted", self.wire).to_lowercase()
+        match self.wire {
+            Wire::Responses => "openai/gpt-6-max".into(),
+            wire => format!("{wire:?}/scripted").to_lowercase(),
+        }
     }
 
     pub(super) fn url(&self) -> String {
-        self.server.url(if self.wire == Wire::OpenAi { "/v1" } else { "" })
+        self.server.url(if matches!(self.wire, Wire::OpenAi | Wire::Responses) { "/v1" } else { "" })
     }
 
     pub(super) fn model(&self) -> Model {
@@ -94,14 +99,17 @@ fn stream(wire: Wire, step: &Step) -> String {
         Wire::Ollama => ollama(step),
         Wire::Anthropic => anthropic(step),
         Wire::Gemini => gemini(step),
+        Wire::Responses => responses(step),
     };
-    if let Step::Event(event) = step {
-        events.push(event.clone());
+    if let Step::Events(given) = step {
+        events.extend_from_slice(given);
     }
     events.extend(ending.into_iter().filter(|_| complete));
     let frame = |event: &Value| match wire {
         Wire::Ollama => format!("{event}\n"),
-        Wire::Anthropic => format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()),
+        Wire::Anthropic | Wire::Responses => {
+            format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+        }
         _ => format!("data: {}\n\n", event.as_str().map_or(event.to_string(), Into::into)),
     };
     events.iter().map(frame).collect()
@@ -131,6 +139,28 @@ fn openai(step: &Step) -> (Vec<Value>, Vec<Value>) {
         deltas.into_iter().map(|delta| chunk(delta, None)).collect(),
         vec![chunk(json!({}), Some(finish)), json!("[DONE]")],
     )
+}
+
+fn responses(step: &Step) -> (Vec<Value>, Vec<Value>) {
+    let delta = |kind: &str, index: usize, piece: &str| json!({"type": format!("response.{kind}.delta"), "output_index": index, "delta": piece});
+    let mut events = vec![json!({"type": "response.created"})];
+    match step {
+        Step::Say(text) => {
+            events.push(delta("reasoning_summary_text", 0, "Hmm."));
+            events.extend(halves(text).map(|piece| delta("output_text", 1, piece)));
+        }
+        Step::Call(calls) => {
+            for (index, (name, arguments)) in calls.iter().enumerate() {
+                let item = json!({"type": "function_call", "call_id": format!("id{index}"), "name": name, "arguments": ""});
+                events
+                    .push(json!({"type": "response.output_item.added", "output_index": index, "item": item}));
+                events.extend(halves(arguments).map(|piece| delta("function_call_arguments", index, piece)));
+            }
+        }
+        _ => {}
+    }
+    let response = json!({"id": "resp", "status": "completed", "model": "scripted", "output": []});
+    (events, vec![json!({"type": "response.completed", "response": response})])
 }
 
 /// Ollama and Gemini send arguments whole, as JSON.
