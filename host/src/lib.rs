@@ -17,6 +17,7 @@ mod error;
 mod languages;
 pub mod policy;
 pub mod report;
+pub mod review;
 pub mod run;
 mod sandbox;
 mod tasks;

@@ -42,6 +42,25 @@ pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or_else(|_| word.escape_default().to_string().into())
 }
 
+/// Untrusted text as a TOML string of one line, in which nothing is invisible.
+pub(crate) fn toml_string(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        ' '..='~' => c.into(),
+        _ if c.is_alphanumeric() && c.escape_debug().len() == 1 => c.into(),
+        _ => format!("\\U{:08X}", u32::from(c)),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// serde refuses a path that is not UTF-8.
+pub(crate) fn serialize_path<S: serde::Serializer>(
+    path: &std::path::Path,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
 /// The end of an error's chain. reqwest's own message only says that sending failed.
 pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |cause| cause.source());

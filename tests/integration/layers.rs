@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["mcp", "agent"],
-    &["tools"],
+    &["tools", "review"],
     &["catalog"],
     &["run"],
     &["sandbox"],

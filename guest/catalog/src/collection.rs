@@ -94,7 +94,7 @@ impl GuestCollection for Collection {
     fn render_prompt(&self, format: PromptFormat, budget: Option<u32>) -> Prompt {
         let entry = |skill: &Skill| Entry {
             name: skill.name.clone(),
-            description: skill.description.clone(),
+            description: skill.listing.as_ref().unwrap_or(&skill.description).clone(),
             tools: Vec::new(),
         };
         // The strongest root first, since the budget leaves out skills from the end.

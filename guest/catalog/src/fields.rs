@@ -49,6 +49,7 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
     };
     Ok(Skill {
         name,
+        listing: listing(&description, &frontmatter),
         description,
         frontmatter: json::object(&frontmatter.fields),
         allowed_tools: frontmatter
@@ -57,6 +58,13 @@ fn read(text: &str, folder: Option<&str>, problems: &mut Problems) -> Result<Ski
             .unwrap_or_default(),
         hidden: frontmatter.get("disable-model-invocation").is_some_and(is_set),
     })
+}
+
+fn listing(description: &str, frontmatter: &Frontmatter) -> Option<String> {
+    let occasions: Vec<&str> = frontmatter.get("when-to-use")?.value.texts().map(str::trim).collect();
+    let occasions = occasions.join("; ");
+    let occasions = text::head(&occasions, MAX_DESCRIPTION);
+    (!description.contains(occasions)).then(|| format!("{description} When to use: {occasions}"))
 }
 
 fn check_file_name(path: &str, problems: &mut Problems) {

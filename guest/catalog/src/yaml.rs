@@ -30,6 +30,15 @@ pub(crate) struct Field {
 }
 
 impl Value {
+    /// Its text, or that of each item if it is a list.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        let values = match self {
+            Self::List(items) => items,
+            value => core::slice::from_ref(value),
+        };
+        values.iter().filter_map(Self::as_text)
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Plain(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))
     }

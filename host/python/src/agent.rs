@@ -62,7 +62,7 @@ impl Agent {
     #[staticmethod]
     fn build(skills: &Skills, json: &str) -> Result<Task, Failure> {
         let given: Settings = settings("AgentError", json)?;
-        let (catalog, policy) = (skills.tools.catalog().clone(), skills.policy.clone());
+        let (catalog, policy) = (skills.tools.catalog().clone(), skills.policy.current());
         Ok(Task::new(async move {
             let model = given
                 .api_key

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use pyo3::prelude::*;
-use skillcell::policy::parse_size;
+use skillcell::policy::{LivePolicy, parse_size};
 
 use crate::errors::{Failure, settings};
 
@@ -36,7 +36,7 @@ struct Grants {
 }
 
 #[pyclass(frozen)]
-pub(crate) struct Policy(pub(crate) skillcell::Policy);
+pub(crate) struct Policy(pub(crate) LivePolicy);
 
 #[pymethods]
 impl Policy {
@@ -85,6 +85,9 @@ impl Policy {
         apply(&mut policy, size(grants.memory)?, Host::memory);
         apply(&mut policy, size(grants.max_disk)?, Host::max_disk);
         apply(&mut policy, size(grants.max_output)?, Host::max_output);
-        Ok(Self(grants.file.map(Host::from_file).transpose()?.unwrap_or_default().overridden_by(policy)))
+        Ok(Self(match grants.file {
+            Some(file) => LivePolicy::from_file(file, policy)?,
+            None => policy.into(),
+        }))
     }
 }

@@ -17,9 +17,13 @@ pub(crate) struct Server(mcp::Server);
 #[pymethods]
 impl Server {
     #[new]
-    fn new(skills: &Skills, layout: &str) -> Result<Self, Failure> {
+    fn new(skills: &Skills, layout: &str, ask: Option<f64>) -> Result<Self, Failure> {
         let tools = Tools::builder(skills.tools.catalog().clone()).layout(skills::layout(layout)?);
-        Ok(Self(mcp::Server::new(tools.policy(skills.policy.clone()).build())))
+        let patience = ask.map(Duration::try_from_secs_f64).transpose();
+        let patience = patience
+            .map_err(|_| Failure::new("PolicyError", "config", "ask_timeout must be a number of seconds"))?;
+        let server = mcp::Server::new(tools.policy(skills.policy.clone()).build());
+        Ok(Self(patience.into_iter().fold(server, mcp::Server::ask)))
     }
 
     fn serve_stdio(&self) -> Task {

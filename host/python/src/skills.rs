@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
 use skillcell::catalog::LoadOptions;
+use skillcell::policy::LivePolicy;
+use skillcell::review::{Review, draft_policy};
 use skillcell::tools::{Layout, Session, Tools};
 use skillcell::{Audience, Catalog, Script, Skill};
 
@@ -16,7 +18,7 @@ use crate::task::{Task, host};
 #[pyclass(frozen)]
 pub(crate) struct Skills {
     pub(crate) tools: Tools,
-    pub(crate) policy: skillcell::Policy,
+    pub(crate) policy: LivePolicy,
     session: Session,
 }
 
@@ -49,7 +51,7 @@ impl Skills {
         let (catalog, stdin) = (self.catalog(), stdin.to_vec());
         let policy = extra
             .into_iter()
-            .fold(self.policy.clone(), |policy, extra| policy.overridden_by(extra.0.clone()));
+            .fold(self.policy.current(), |policy, extra| policy.overridden_by(extra.0.current()));
         Task::new(async move {
             let script = prepare(catalog)?.stdin(stdin).policy(policy);
             let script = env.into_iter().fold(script, |script, (name, value)| script.env(name, value));
@@ -58,6 +60,20 @@ impl Skills {
                 (std::mem::take(&mut report.stdout.bytes), std::mem::take(&mut report.stderr.bytes));
             Ok((json(&report)?, stdout, stderr))
         })
+    }
+
+    /// Of the named skills, or with no name of all.
+    fn reviews(&self, names: Vec<String>) -> impl Future<Output = Result<Vec<Review>, Failure>> + use<> {
+        let (catalog, policy) = (self.catalog(), self.policy.current());
+        async move {
+            let named =
+                names.iter().map(|name| catalog.get(name).cloned()).collect::<skillcell::Result<Vec<_>>>()?;
+            let mut reviews = Vec::new();
+            for skill in if named.is_empty() { catalog.skills() } else { &named } {
+                reviews.push(skill.review(&policy).await?);
+            }
+            Ok(reviews)
+        }
     }
 
     /// A task for work that reads files or calls the catalog component.
@@ -119,6 +135,16 @@ impl Skills {
         self.blocking(move |catalog| {
             describe(catalog.search(&query, limit)?.iter().map(|found| &found.skill))
         })
+    }
+
+    fn check(&self, names: Vec<String>) -> Task {
+        let reviews = self.reviews(names);
+        Task::new(async move { json(&reviews.await?) })
+    }
+
+    fn draft_policy(&self, project: PathBuf) -> Task {
+        let reviews = self.reviews(Vec::new());
+        Task::new(async move { Ok(draft_policy(&reviews.await?, &project)) })
     }
 
     fn reload(&self) -> Task {

@@ -57,7 +57,7 @@ impl Catalog {
         skills.sort_by_key(|skill| skill.root());
         let entry = |skill: &&Skill| wit::Entry {
             name: skill.name().to_owned(),
-            description: skill.description().to_owned(),
+            description: skill.listing().to_owned(),
             tools: tools(skill),
         };
         let entries: Vec<wit::Entry> = skills.iter().map(entry).collect();

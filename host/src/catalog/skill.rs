@@ -74,6 +74,11 @@ impl Skill {
         &self.0.parsed.description
     }
 
+    /// What a model chooses it by: the description, and then `when_to_use` if it has that.
+    pub fn listing(&self) -> &str {
+        self.0.parsed.listing.as_deref().unwrap_or(self.description())
+    }
+
     /// The real path of its folder or archive.
     pub fn path(&self) -> &Path {
         match &self.0.location {

@@ -1,7 +1,7 @@
 //! The options that make a policy, shared by every command that runs scripts.
 
 use super::project::holds_home;
-use crate::policy::{HostGrant, Secret, Variable, parse_size, seconds};
+use crate::policy::{HostGrant, LivePolicy, Secret, Variable, parse_size, seconds};
 use crate::{Error, Policy, Result};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -85,6 +85,10 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration> {
 
 impl GrantArgs {
     pub(super) fn policy(self) -> Result<Policy> {
+        Ok(self.live_policy()?.current())
+    }
+
+    pub(super) fn live_policy(self) -> Result<LivePolicy> {
         let mut options = Policy::default();
         let settings = options.settings_mut();
         settings.workspace = self.workspace.filter(|folder| !(self.spare_home && holds_home(folder)));
@@ -107,6 +111,9 @@ impl GrantArgs {
         settings.memory = self.memory;
         settings.max_disk = self.max_disk;
         settings.max_output = self.max_output;
-        Ok(self.policy.map(Policy::from_file).transpose()?.unwrap_or_default().overridden_by(options))
+        match self.policy {
+            Some(file) => LivePolicy::from_file(file, options),
+            None => Ok(options.into()),
+        }
     }
 }

@@ -29,6 +29,7 @@ use crate::{Error, Result, Runtime};
 #[command(after_help = "\
 Examples:
   skillcell serve ./skills --workspace .
+  skillcell serve ./skills --policy policy.toml --ask
   skillcell serve ~/.skillz --tools per-skill
   SKILLCELL_TOKEN=... skillcell serve /skills --transport http --host 0.0.0.0 --allow-host skills.example.org")]
 pub(super) struct Args {
@@ -40,6 +41,12 @@ pub(super) struct Args {
     /// How clients connect
     #[arg(long, value_enum, default_value_t = Transport::Stdio)]
     transport: Transport,
+    /// Ask the user, through the client, whether to grant a host or path that a script was refused
+    #[arg(long)]
+    ask: bool,
+    /// How long to wait for the answer
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = parse_seconds, requires = "ask")]
+    ask_timeout: Duration,
     /// Do not reload skills when their files change
     #[arg(long)]
     no_watch: bool,
@@ -116,8 +123,13 @@ struct HttpArgs {
 }
 
 pub(super) async fn main(args: Args) -> Result<u8> {
-    let policy = args.grants.policy()?;
-    let general = policy.settings_for(Path::new(""));
+    if args.ask && args.transport != Transport::Stdio {
+        return Err(Error::policy(
+            "--ask works only on stdio: over HTTP, any client could grant itself anything",
+        ));
+    }
+    let policy = args.grants.live_policy()?;
+    let general = policy.current().settings_for(Path::new(""));
     let mut builder = Runtime::builder().max_running(args.max_running).max_waiting(args.max_waiting);
     // Each HTTP client, and each copy of a skill, gets a folder of its own in there.
     let is_shared = args.transport != Transport::Stdio || args.tools == Layout::PerSkill;
@@ -138,6 +150,7 @@ pub(super) async fn main(args: Args) -> Result<u8> {
     let tools =
         Tools::builder(catalog).layout(args.tools).policy(policy).discard_workspaces(args.discard_workspaces);
     let server = Server::new(tools.build());
+    let server = if args.ask { server.ask(args.ask_timeout) } else { server };
     // Whatever has started by the time of a signal can run to its time limit.
     let grace = general.timeout.unwrap_or(Duration::from_secs(60)).saturating_add(Duration::from_secs(5));
     tokio::spawn(stop_on_signal(server.clone(), grace).doing("watch for", "signals")?);

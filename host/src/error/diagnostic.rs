@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use crate::text::printable;
 
@@ -12,7 +12,7 @@ use crate::text::printable;
 #[non_exhaustive]
 pub struct Diagnostic {
     /// The file, folder or archive. Empty for [`Rule::UnknownSkill`].
-    #[serde(serialize_with = "lossy")]
+    #[serde(serialize_with = "crate::text::serialize_path")]
     pub path: PathBuf,
     /// Whether the skill was still loaded.
     pub severity: Severity,
@@ -159,8 +159,4 @@ impl fmt::Display for Severity {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(formatter)
     }
-}
-
-fn lossy<S: Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
 }

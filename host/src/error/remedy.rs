@@ -99,6 +99,15 @@ impl Remedy {
         }
     }
 
+    /// Its key in a policy file, if it is made by setting that to `true`.
+    pub(crate) fn switch(&self) -> Option<&'static str> {
+        match self {
+            Self::AllowWasm => Some("allow-wasm"),
+            Self::Native => Some("native"),
+            _ => None,
+        }
+    }
+
     /// What to do, as a clause: "allow it with --allow-read /srv".
     pub fn advice(&self, audience: Audience) -> String {
         let action = match self {

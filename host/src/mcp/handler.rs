@@ -1,7 +1,7 @@
 //! One client's view of the server.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
@@ -18,6 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::ask::Asker;
 use super::pages::refuse_cursor;
 use super::pool::{Seat, Standing};
 use super::presentation::{result, tool};
@@ -41,6 +42,7 @@ type Answer<T> = Result<T, ErrorData>;
 pub(super) struct Handler {
     server: Server,
     session: Session,
+    asker: Option<Asker>,
     /// Streamable HTTP makes a handler for each request that has no session.
     may_be_one_request: bool,
     is_initialized: AtomicBool,
@@ -55,6 +57,7 @@ impl Handler {
         Self {
             server: server.clone(),
             session: server.tools.session(),
+            asker: None,
             may_be_one_request,
             is_initialized: false.into(),
             seat: OnceLock::new(),
@@ -67,10 +70,46 @@ impl Handler {
         self
     }
 
-    /// Calls a tool. Over HTTP the call counts against its client's share, and keeps its seats.
-    async fn call(&self, request: CallToolRequestParams, context: &Context) -> Answer<Reply> {
-        let has_session = !self.may_be_one_request || self.is_initialized.load(Relaxed);
-        let session = if has_session { self.session.clone() } else { self.session.for_one_request() };
+    /// For a client whose user is the operator.
+    pub(super) fn asking(mut self) -> Self {
+        self.asker = self.server.patience.map(|patience| Asker::new(self.session.clone(), patience));
+        self
+    }
+
+    /// Calls a tool, and asks about its denials if the operator wants that.
+    async fn answer(&self, request: CallToolRequestParams, context: &Context) -> Answer<CallToolResponse> {
+        if let Some(asker) = &self.asker
+            && let Some(earlier) = asker.resume(&request).await
+        {
+            return Ok(result(earlier?).into());
+        }
+        let (name, mut call, refused) =
+            (request.name.clone(), self.server.metrics.start_call(), Arc::<Mutex<_>>::default());
+        let session = match self.asker {
+            Some(_) => self.session.noting_denials_in(&refused),
+            None if self.may_be_one_request && !self.is_initialized.load(Relaxed) => {
+                self.session.for_one_request()
+            }
+            None => self.session.clone(),
+        };
+        let reply = self.call(&session, request, context).await?;
+        call.is_error = Some(reply.is_error);
+        drop(call);
+        tracing::debug!(tool = ?name, is_error = reply.is_error, "answered a call");
+        let refused = std::mem::take(&mut *refused.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(match self.asker.as_ref().filter(|_| !refused.offers.is_empty()) {
+            Some(asker) => asker.ask(reply, refused, context).await,
+            None => result(reply).into(),
+        })
+    }
+
+    /// Over HTTP the call counts against its client's share, and keeps its seats.
+    async fn call(
+        &self,
+        session: &Session,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Answer<Reply> {
         let call = session.try_call(&request.name, request.arguments.map_or(Value::Null, Value::Object)).map(
             |reply| {
                 reply.or_else(|unknown| match self.server.tools.layout() {
@@ -159,15 +198,11 @@ impl ServerHandler for Handler {
                 CallToolResult::error(vec![ContentBlock::text("the server is stopping; try again")]).into()
             );
         }
-        let (name, mut call) = (request.name.clone(), self.server.metrics.start_call());
-        let reply = tokio::select! {
+        tokio::select! {
             biased;
-            reply = unless_ended(&context, self.call(request, &context)) => reply??,
+            response = unless_ended(&context, self.answer(request, &context)) => response?,
             never = report_progress(&context) => match never {},
-        };
-        call.is_error = Some(reply.is_error);
-        tracing::debug!(tool = ?name, is_error = reply.is_error, "answered a call");
-        Ok(result(reply).into())
+        }
     }
 
     async fn list_prompts(&self, request: Page, context: Context) -> Answer<ListPromptsResult> {

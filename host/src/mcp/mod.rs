@@ -11,6 +11,7 @@
 //! # Ok(()) }
 //! ```
 
+mod ask;
 mod handler;
 mod http;
 mod metrics;
@@ -22,6 +23,7 @@ mod resources;
 mod visit;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
@@ -43,6 +45,8 @@ pub struct Server {
     tools: Tools,
     introduction: Arc<Introduction>,
     metrics: Arc<Metrics>,
+    /// How long a question to the user stays open, if there are to be questions.
+    patience: Option<Duration>,
     /// Cancelled to refuse new calls.
     stopping: CancellationToken,
     /// Cancelled to close every connection.
@@ -56,9 +60,21 @@ impl Server {
             tools,
             introduction: Arc::default(),
             metrics: Arc::default(),
+            patience: None,
             stopping: CancellationToken::new(),
             stopped: CancellationToken::new(),
         }
+    }
+
+    /// After a run that was refused a host or a path, asks the user through the client whether to grant
+    /// it, and waits up to `patience` for the answer. "Always" is offered if the tools have a
+    /// [`LivePolicy`](crate::policy::LivePolicy) with a file.
+    ///
+    /// Clients over HTTP are never asked, since their users are not the operator.
+    #[must_use]
+    pub fn ask(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
+        self
     }
 
     /// Serves one client on standard input and output, until it closes them or [`stop`](Self::stop) is called.
@@ -81,7 +97,11 @@ impl Server {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<()> {
-        match Handler::new(self, false).serve_with_ct((input, output), self.stopped.child_token()).await {
+        match Handler::new(self, false)
+            .asking()
+            .serve_with_ct((input, output), self.stopped.child_token())
+            .await
+        {
             Ok(service) => service.waiting().await.map(drop).map_err(failure),
             Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
             Err(error) => Err(failure(error)),
@@ -89,7 +109,7 @@ impl Server {
     }
 
     /// Refuses new calls, waits up to `grace` for those in progress, and closes every connection.
-    pub async fn stop(&self, grace: std::time::Duration) {
+    pub async fn stop(&self, grace: Duration) {
         self.stopping.cancel();
         _ = tokio::time::timeout(grace, self.metrics.until_idle()).await;
         self.stopped.cancel();

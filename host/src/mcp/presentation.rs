@@ -63,7 +63,7 @@ pub(super) fn result(reply: Reply) -> CallToolResult {
     };
     let mut result = CallToolResult::success(reply.content.into_iter().map(block).collect());
     // Given the data, clients drop every other block.
-    result.structured_content = reply.structured.filter(|_| result.content.len() == 1);
+    result.structured_content = reply.structured.filter(|_| reply.is_all_data || result.content.len() == 1);
     result.is_error = Some(reply.is_error);
     result
 }

@@ -1,4 +1,4 @@
-//! Reads a policy file.
+//! Reads and replaces a policy file.
 
 #![expect(clippy::disallowed_methods, reason = "the operator names this file")]
 
@@ -8,11 +8,16 @@ use crate::error::{Error, IoContext, Result};
 use std::path::{Path, PathBuf};
 use std::{fs, mem};
 
-pub(super) fn read(path: &Path) -> Result<Policy> {
-    let invalid = |problem: String| Error::policy(format!("{}: {problem}", path.display()));
+pub(super) fn text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).doing("read the policy file", path)?;
-    let text = String::from_utf8(bytes).map_err(|_| invalid("it is not UTF-8; save it as UTF-8".into()))?;
-    let mut all: Settings = toml::from_str(&text).map_err(|e| invalid(e.to_string().trim_end().into()))?;
+    String::from_utf8(bytes)
+        .map_err(|_| Error::policy(format!("{}: it is not UTF-8; save it as UTF-8", path.display())))
+}
+
+/// `text` is that of the file at `path`.
+pub(super) fn parse(text: &str, path: &Path) -> Result<Policy> {
+    let invalid = |problem: String| Error::policy(format!("{}: {problem}", path.display()));
+    let mut all: Settings = toml::from_str(text).map_err(|e| invalid(e.to_string().trim_end().into()))?;
 
     let given = std::path::absolute(path).doing("find", path)?;
     let folder = given.parent().unwrap_or(&given);
@@ -41,7 +46,7 @@ pub(super) fn read(path: &Path) -> Result<Policy> {
         anchor_paths(&mut settings, folder);
         skills.push((location, settings));
     }
-    Ok(Policy { all, skills })
+    Ok(Policy { all, skills, ..Policy::default() })
 }
 
 fn anchor_paths(settings: &mut Settings, folder: &Path) {
@@ -56,6 +61,26 @@ fn anchor_paths(settings: &mut Settings, folder: &Path) {
     }
 }
 
-fn anchored(path: &Path, folder: &Path) -> PathBuf {
+pub(super) fn anchored(path: &Path, folder: &Path) -> PathBuf {
     folder.join(with_home(path))
+}
+
+/// Writes a file of settings in one step, and through a link, as dotfile managers make.
+#[cfg(feature = "mcp")]
+pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
+    use std::io::Write;
+
+    let target = real_path(path);
+    let folder = target.parent().unwrap_or(&target);
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+        staged.write_all(text.as_bytes())?;
+        if let Ok(old) = fs::metadata(&target) {
+            staged.as_file().set_permissions(old.permissions())?;
+        }
+        staged.as_file().sync_all()?;
+        staged.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    write().doing("write", path)
 }

@@ -1,15 +1,24 @@
 //! What a script may touch, and how much it may use. Only the operator sets it.
 
+#[cfg(feature = "mcp")]
+mod addition;
+pub(crate) mod credentials;
 mod file;
+mod live;
 mod settings;
 mod values;
 
+pub use live::LivePolicy;
 pub use values::{HostGrant, Proxy, Secret, parse_size};
 
+#[cfg(feature = "mcp")]
+pub(crate) use addition::Addition;
+#[cfg(feature = "cli")]
+pub(crate) use file::replace as replace_file;
 pub(crate) use settings::{Limits, Settings};
 #[cfg(feature = "cli")]
 pub(crate) use values::seconds;
-pub(crate) use values::{Variable, real_path};
+pub(crate) use values::{Variable, real_path, with_home};
 
 use crate::error::Result;
 use std::path::{Path, PathBuf};
@@ -37,13 +46,15 @@ pub struct Policy {
     all: Settings,
     /// By where the skill lives, so that another skill of the same name gets none of it.
     skills: Vec<(PathBuf, Settings)>,
+    /// The code that runs is a client's changed copy of a skill.
+    pub(crate) is_for_a_changed_copy: bool,
 }
 
 impl Policy {
     /// Reads a TOML policy file. Its relative paths are relative to the file, and scripts cannot
     /// write to it.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        file::read(path.as_ref())
+        file::parse(&file::text(path.as_ref())?, path.as_ref())
     }
 
     /// Adds the grants of `extra`, and takes its limits, for the skill at this folder or archive.
@@ -211,6 +222,7 @@ impl Policy {
 
     /// For a copy of a skill that a client has changed: skills keep only the grants that any code has.
     pub(crate) fn without_skill_grants(mut self) -> Self {
+        self.is_for_a_changed_copy = true;
         for (_, own) in &mut self.skills {
             if own.trust_commands.or(self.all.trust_commands) != Some(true) {
                 *own = own.without_grants();

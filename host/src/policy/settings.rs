@@ -36,7 +36,7 @@ pub(crate) struct Settings {
     pub max_disk: Option<u64>,
     #[serde(deserialize_with = "values::deserialize_size")]
     pub max_output: Option<u64>,
-    /// A file's per-skill sections, which `file::read` moves out.
+    /// A file's per-skill sections, which `file::parse` moves out.
     pub(super) skill: BTreeMap<PathBuf, Settings>,
     /// The policy files that these settings came from.
     #[serde(skip)]
@@ -96,7 +96,6 @@ impl Settings {
     }
 
     /// The names of the environment variables and secrets that scripts get.
-    #[cfg(feature = "cli")]
     pub(crate) fn variables(&self) -> impl Iterator<Item = String> {
         let secrets = self.secret.iter().map(|secret| &secret.name);
         self.env.iter().map(|variable| &variable.name).chain(secrets).cloned()

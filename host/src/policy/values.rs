@@ -36,6 +36,24 @@ impl HostGrant {
         &self.host
     }
 
+    /// The host, if it is written as an address.
+    pub(crate) fn address(&self) -> Option<std::net::IpAddr> {
+        match self.host {
+            Host::Ipv4(address) => Some(address.into()),
+            Host::Ipv6(address) => Some(address.into()),
+            Host::Domain(_) => None,
+        }
+    }
+
+    pub(crate) fn has_port(&self) -> bool {
+        self.port.is_some()
+    }
+
+    /// The host and port of `HOST[:PORT]`.
+    pub(crate) fn parse_target(authority: &str) -> Option<(Host, u16)> {
+        Self::target(&Url::parse(&format!("https://{authority}")).ok()?)
+    }
+
     /// The narrowest grant that covers this host and port, as the user would type it.
     pub(crate) fn spell(host: &Host, port: u16) -> String {
         if port == 80 || port == 443 { host.to_string() } else { format!("{host}:{port}") }
@@ -232,7 +250,7 @@ pub(super) fn deserialize_size<'de, D: Deserializer<'de>>(input: D) -> Result<Op
 }
 
 /// `path` with the user's home for a leading `~`, which no shell has expanded in a client's settings.
-pub(super) fn with_home(path: &Path) -> PathBuf {
+pub(crate) fn with_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),

@@ -34,6 +34,9 @@ pub struct Check {
     pub options: Vec<String>,
     /// What keeps it from starting.
     pub problems: Vec<String>,
+    /// What `options` was worded from.
+    #[serde(skip)]
+    pub(crate) remedies: Vec<Remedy>,
 }
 
 /// Whether a script will run.
@@ -167,6 +170,7 @@ impl Check {
         };
         self.options = obstacles.grants.iter().map(|remedy| remedy.setting(Audience::Command)).collect();
         self.problems = obstacles.problems.iter().map(Problem::to_string).collect();
+        self.remedies = obstacles.grants;
         self
     }
 }

@@ -13,6 +13,8 @@ mod grants;
 mod homes;
 mod native;
 mod needs;
+#[cfg(feature = "mcp")]
+mod offers;
 mod own_proxy;
 mod packages;
 mod queue;
@@ -30,6 +32,8 @@ pub use workspace::Workspace;
 #[cfg(feature = "cli")]
 pub(crate) use audit::open_private_log;
 pub(crate) use client::{Client, Holding, choose_eviction};
+#[cfg(feature = "mcp")]
+pub(crate) use offers::Offer;
 pub(crate) use queue::Queue;
 #[cfg(feature = "cli")]
 pub(crate) use runtime::user_folder;

@@ -33,6 +33,6 @@ pub(crate) use engines::{Allowance, Dependency, Engines, Job, Origin, PackageSet
 pub(crate) use files::{Access, Files, Kind, LateFolder, Mounts, Protected};
 pub(crate) use grants::{Grants, Holder, SkillGrants};
 pub(crate) use jail::{HostProgram, HostPython, Toolbox};
-pub(crate) use net::{Network, Relay};
+pub(crate) use net::{Network, Relay, is_public};
 pub(crate) use program::Program;
 pub(crate) use shared::{Answer, Command, MissingModule, NODE_MODULES, Sandbox, Supplier, Supplies, Wanted};

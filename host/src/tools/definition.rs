@@ -51,8 +51,9 @@ impl Definition {
         skills: impl IntoIterator<Item = &'a Skill>,
         settings: &ToolsBuilder,
     ) -> Self {
+        let policy = settings.policy.latest();
         let open_world = skills.into_iter().any(|skill| {
-            let granted = settings.policy.settings_for(skill.path());
+            let granted = policy.settings_for(skill.path());
             !granted.allow_net.is_empty() || !granted.allow_run.is_empty() || granted.native == Some(true)
         });
         Self { read_only: false, destructive: true, open_world, ..self }

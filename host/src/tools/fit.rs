@@ -10,6 +10,8 @@ use crate::{Audience, Report};
 
 /// Clients cut or hide a result of more than about 40,000 characters.
 pub(super) const MAX_REPLY: usize = 29_000;
+/// The most that one reply carries of pictures and other files that are not text.
+pub(super) const MAX_REPLY_BYTES: usize = 8 << 20;
 /// How much a tool captures, to save for later pages, if the operator has set no limit.
 pub(super) const MAX_CAPTURED: u64 = 16 << 20;
 /// For each of a report's lists, so that the output cannot crowd them out, nor they the output.

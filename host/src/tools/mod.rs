@@ -16,6 +16,8 @@
 //! ```
 
 mod arguments;
+#[cfg(feature = "mcp")]
+mod asking;
 mod compact;
 mod definition;
 mod fit;
@@ -30,16 +32,18 @@ mod workspaces;
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use definition::Definition;
 pub use reply::{Content, Reply};
 pub use session::Session;
 
 #[cfg(feature = "mcp")]
+pub(crate) use asking::Refused;
+#[cfg(feature = "mcp")]
 pub(crate) use reply::text_or_base64;
 
 use crate::catalog::{Catalog, LiveCatalog, Skill};
+use crate::policy::LivePolicy;
 use crate::tasks::blocking;
 use crate::{Policy, Result, Runtime};
 use workspaces::Registry;
@@ -83,7 +87,7 @@ struct Table {
 pub struct ToolsBuilder {
     catalog: LiveCatalog,
     layout: Layout,
-    policy: Policy,
+    policy: LivePolicy,
     describe_catalog: bool,
     /// Clients must not see each other's files, and one with no session may name a workspace.
     many_clients: bool,
@@ -97,9 +101,10 @@ impl ToolsBuilder {
         self
     }
 
-    /// What scripts may do. No argument of a tool can add to it.
-    pub fn policy(mut self, policy: Policy) -> Self {
-        self.policy = policy;
+    /// What scripts may do: a [`Policy`], or a [`LivePolicy`] whose file the tools then follow. No
+    /// argument of a tool can add to it.
+    pub fn policy(mut self, policy: impl Into<LivePolicy>) -> Self {
+        self.policy = policy.into();
         self
     }
 
@@ -118,10 +123,7 @@ impl ToolsBuilder {
     }
 
     /// Reads no file yet.
-    pub fn build(mut self) -> Tools {
-        if self.layout == Layout::PerSkill {
-            self.policy.settings_mut().timeout.get_or_insert(Duration::from_secs(60));
-        }
+    pub fn build(self) -> Tools {
         let runtime = self.catalog.current().runtime().clone();
         Tools(Arc::new(Shared {
             settings: self,
@@ -138,7 +140,7 @@ impl Tools {
         ToolsBuilder {
             catalog: catalog.into(),
             layout: Layout::default(),
-            policy: Policy::default(),
+            policy: Policy::default().into(),
             describe_catalog: true,
             many_clients: false,
             discard_workspaces: false,

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::arguments::{parse, word};
 use super::compact::search;
 use super::definition::{fitted_catalog, schema};
-use super::fit::{self, MAX_CAPTURED, MAX_REPLY};
+use super::fit::{self, MAX_REPLY};
 use super::reply::{self, Refusal};
 use super::{Content, Definition, Reply, Session, ToolsBuilder, names};
 use crate::catalog::{Catalog, Prompt, PromptFormat, Skill};
 use crate::run::View;
 use crate::tasks::blocking;
 use crate::text::printable;
-use crate::{Audience, Outcome, Report, Result};
+use crate::{Outcome, Report, Result};
 
 const ACTIVATE: &str = "activate_skill";
 
@@ -108,10 +108,9 @@ pub(super) async fn call(session: &Session, name: &str, arguments: Value) -> Res
         Value::String(line) => split(&line)?,
         _ => return Err(Refusal("invalid arguments: `args` must be a string".into())),
     };
-    let (workspace, policy) =
-        (session.workspace(Some(skill))?.workspace.clone(), session.settings().policy.clone());
-    let script = session.script(skill, path).await?.policy(policy.clone()).default_max_output(MAX_CAPTURED);
-    let mut report = script.args(args).workspace(&workspace).run().await?.worded_for(Audience::Model);
+    let (workspace, policy) = (session.workspace(Some(skill))?.workspace.clone(), session.policy());
+    let script = session.script(skill, path).await?.policy(policy.clone());
+    let mut report = session.run(script.args(args).workspace(&workspace), Some(skill)).await?;
     reply::log(skill.name(), path, &report);
     if report.success() {
         // As in AIMU, it is not shown.

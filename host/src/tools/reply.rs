@@ -17,6 +17,8 @@ pub struct Reply {
     pub structured: Option<Value>,
     /// The call was refused, or its script did not succeed.
     pub is_error: bool,
+    /// `structured` holds all that `content` does, however many parts that has.
+    pub(crate) is_all_data: bool,
 }
 
 /// One part of a [`Reply`].
@@ -55,7 +57,7 @@ impl Reply {
     }
 
     pub(super) fn of(content: Content) -> Self {
-        Self { content: vec![content], structured: None, is_error: false }
+        Self { content: vec![content], structured: None, is_error: false, is_all_data: false }
     }
 
     /// A string as FastMCP returns one.
@@ -75,24 +77,29 @@ impl Reply {
 
 impl Content {
     pub(super) fn of_file(uri: String, bytes: Vec<u8>) -> Self {
-        // By content, since a model's API refuses a picture that is not what it is said to be.
-        let mime_type = match bytes.as_slice() {
+        if let Some(picture) = Self::of_picture(&bytes) {
+            return picture;
+        }
+        // A file that is not quite UTF-8 is sent as it is, unless its name says that it is text.
+        let mime_type = super::uri::mime_type(&uri).unwrap_or("application/octet-stream");
+        let text = super::fit::as_text(&bytes)
+            .filter(|text| matches!(text, Cow::Borrowed(_)) || mime_type.starts_with("text/"));
+        match text.map(Cow::into_owned) {
+            Some(text) => Self::Text(text),
+            None => Self::Binary { uri, mime_type, bytes },
+        }
+    }
+
+    /// By content, since a model's API refuses a picture that is not what it is said to be.
+    pub(super) fn of_picture(bytes: &[u8]) -> Option<Self> {
+        let mime_type = match bytes {
             [0x89, b'P', b'N', b'G', ..] => "image/png",
             [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
             [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-            _ => {
-                // A file that is not quite UTF-8 is sent as it is, unless its name says that it is text.
-                let mime_type = super::uri::mime_type(&uri).unwrap_or("application/octet-stream");
-                let text = super::fit::as_text(&bytes)
-                    .filter(|text| matches!(text, Cow::Borrowed(_)) || mime_type.starts_with("text/"));
-                return match text.map(Cow::into_owned) {
-                    Some(text) => Self::Text(text),
-                    None => Self::Binary { uri, mime_type, bytes },
-                };
-            }
+            _ => return None,
         };
-        Self::Image { mime_type, bytes }
+        Some(Self::Image { mime_type, bytes: bytes.into() })
     }
 }
 

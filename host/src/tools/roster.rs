@@ -18,7 +18,7 @@ pub(super) struct Roster {
 pub(super) fn roster(catalog: &Catalog, budget: usize) -> Result<Roster> {
     let mut skills: Vec<&Skill> = catalog.visible_skills().collect();
     let least: usize =
-        skills.iter().map(|skill| skill.name().len() + skill.description().len().min(SUMMARY_BYTES)).sum();
+        skills.iter().map(|skill| skill.name().len() + skill.listing().len().min(SUMMARY_BYTES)).sum();
     if least <= budget {
         // The margin is for line breaks and quotes, which JSON doubles.
         let prompt = catalog.prompt_with(PromptFormat::List, Some(budget - budget / 25))?;
@@ -36,7 +36,7 @@ pub(super) fn roster(catalog: &Catalog, budget: usize) -> Result<Roster> {
     let name = |skill: &Skill| crate::text::summary(skill.name(), usize::MAX);
     let names: Vec<_> = skills.iter().map_while(|skill| fitting(name(skill))).collect();
     let line = |skill: &Skill| {
-        format!("- {}: {}\n", name(skill), crate::text::summary(skill.description(), SUMMARY_BYTES))
+        format!("- {}: {}\n", name(skill), crate::text::summary(skill.listing(), SUMMARY_BYTES))
     };
     let lines: Vec<_> = skills.iter().map_while(|skill| fitting(line(skill))).collect();
     Ok(Roster {

@@ -3,15 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use serde_json::Value;
 
+use super::fit::MAX_CAPTURED;
 use super::reply::Refusal;
 use super::workspaces::Lease;
 use super::{Layout, Reply, Tools, ToolsBuilder, compact, per_script, per_skill};
 use crate::catalog::Skill;
 use crate::tasks::blocking;
-use crate::{Result, Script, Workspace};
+use crate::{Audience, Policy, Report, Result, Script, Workspace};
+
+const SKILLZ_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Calls tools. Its scripts share one workspace, which is kept if they wrote to it.
 ///
@@ -21,11 +25,15 @@ pub struct Session {
     pub(super) tools: Tools,
     /// False for a client that will not come back to this session.
     pub(super) is_lasting: bool,
+    #[cfg(feature = "mcp")]
+    pub(super) refused: Option<Arc<Mutex<super::Refused>>>,
     state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
-struct State {
+pub(super) struct State {
+    /// What the user has added to the policy, for this session alone.
+    pub granted: Policy,
     /// Each by the folder that the policy names, or by none if it is this session's own.
     workspaces: HashMap<Option<PathBuf>, Arc<Lease>>,
     /// Hidden skills that the user has asked for.
@@ -34,7 +42,13 @@ struct State {
 
 impl Session {
     pub(super) fn new(tools: Tools) -> Self {
-        Self { tools, is_lasting: true, state: Arc::default() }
+        Self {
+            tools,
+            is_lasting: true,
+            #[cfg(feature = "mcp")]
+            refused: None,
+            state: Arc::default(),
+        }
     }
 
     /// Calls a tool with a JSON object of arguments. Dropping the future ends its script.
@@ -44,6 +58,7 @@ impl Session {
 
     /// Fails only if there is no such tool.
     pub(crate) async fn try_call(&self, name: &str, arguments: Value) -> Result<Reply, Refusal> {
+        self.settings().policy.refresh();
         let reply = match self.tools.layout() {
             Layout::Compact => compact::call(self, name, arguments).await,
             Layout::PerScript => per_script::call(self, name, arguments).await,
@@ -90,6 +105,33 @@ impl Session {
         &self.tools.0.settings
     }
 
+    pub(super) fn policy(&self) -> Policy {
+        let mut policy =
+            Policy::clone(&self.settings().policy.latest()).overridden_by(self.state().granted.clone());
+        if self.tools.layout() == Layout::PerSkill {
+            policy.settings_mut().timeout.get_or_insert(SKILLZ_TIMEOUT);
+        }
+        policy
+    }
+
+    /// Runs a script that has its policy, and words its report for a model.
+    #[cfg_attr(not(feature = "mcp"), expect(unused_variables))]
+    pub(super) async fn run(&self, script: Script, skill: Option<&Skill>) -> Result<Report> {
+        let script = script.default_max_output(MAX_CAPTURED);
+        let mut report = match self {
+            #[cfg(feature = "mcp")]
+            Self { refused: Some(refused), .. } => {
+                let (report, offers) = script.run_and_offer().await?;
+                let skill = skill.map(|skill| skill.name().into());
+                *refused.lock().unwrap_or_else(PoisonError::into_inner) = super::Refused { skill, offers };
+                report
+            }
+            _ => script.run().await?,
+        };
+        report.problems.extend(self.settings().policy.fault().map(Into::into));
+        Ok(report.worded_for(Audience::Model))
+    }
+
     /// The skill, if the model may use it.
     pub(crate) fn skill(&self, name: &str) -> Result<Skill> {
         let catalog = self.tools.catalog().current();
@@ -104,7 +146,7 @@ impl Session {
         let named = if settings.many_clients {
             None
         } else {
-            let granted = settings.policy.settings_for(skill.map_or("".as_ref(), Skill::path));
+            let granted = settings.policy.latest().settings_for(skill.map_or("".as_ref(), Skill::path));
             Workspace::named_by(&self.tools.0.runtime, &granted)?
         };
         let Some(named) = named else { return Ok(own) };
@@ -129,7 +171,8 @@ impl Session {
 
     fn unused_workspace(&self) -> Workspace {
         // A server puts its clients' workspaces inside the one that the operator has named.
-        let is_inside_a_named_one = self.settings().policy.settings_for("".as_ref()).workspace.is_some();
+        let is_inside_a_named_one =
+            self.settings().policy.latest().settings_for("".as_ref()).workspace.is_some();
         Workspace::new(&self.tools.0.runtime).in_a_project(is_inside_a_named_one)
     }
 
@@ -154,7 +197,7 @@ impl Session {
 
     /// The most that a call may write on `skill`'s behalf.
     pub(super) fn disk_limit(&self, skill: &Skill) -> u64 {
-        self.settings().policy.settings_for(skill.path()).limits().disk
+        self.settings().policy.latest().settings_for(skill.path()).limits().disk
     }
 
     async fn unknown_tool(&self, name: &str) -> Refusal {
@@ -167,7 +210,7 @@ impl Session {
         Refusal(format!("no tool is called `{name}`; {advice}"))
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

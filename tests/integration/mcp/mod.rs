@@ -1,5 +1,6 @@
 //! `skillcell serve`, and the tool layer under it.
 
+mod ask;
 mod commands;
 mod compact;
 mod http;
@@ -10,7 +11,7 @@ mod protocol;
 mod skills_extension;
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -31,25 +32,22 @@ struct Client {
 
 impl Client {
     fn start(skills: &Folder, args: &[&str]) -> Self {
-        let mut command = skillcell();
-        let mut server = command
-            .arg("serve")
-            .arg(skills.root())
-            .args(args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut client = Self {
+        let mut client = Self::spawn(skillcell().arg("serve").arg(skills.root()).args(args));
+        client.introduction = client.ask("initialize", initialize());
+        client.send(json!({"method": "notifications/initialized"}));
+        client
+    }
+
+    /// With no `initialize`.
+    fn spawn(command: &mut Command) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self {
             output: BufReader::new(server.stdout.take().unwrap()),
             server,
             next_id: 0,
             introduction: Value::Null,
             notifications: Vec::new(),
-        };
-        client.introduction = client.ask("initialize", initialize());
-        client.send(json!({"method": "notifications/initialized"}));
-        client
+        }
     }
 
     fn send(&mut self, mut message: Value) {

@@ -103,6 +103,17 @@ fn script_timeout_can_shorten_the_operators_limit_and_cannot_raise_it() {
 }
 
 #[test]
+fn a_fetched_picture_is_both_data_and_a_picture() {
+    let skills = tides(&[]);
+    skills.write("tides/large.png", [super::PNG, &[0; 60_000]].concat());
+    let mut client = Client::start(&skills, &["--tools", "per-skill"]);
+    let result = client.call("fetch_resource", json!({"resource_uri": "resource://skillz/tides/large.png"}));
+    assert_eq!(result["content"][1]["type"], "image");
+    assert_eq!(result["content"][1]["data"], result["structuredContent"]["content"]);
+    assert_eq!(super::report(&result)["content"], "The picture follows.");
+}
+
+#[test]
 fn a_skills_files_are_resources_and_can_be_fetched() {
     let skills = tides(&[("my notes/v1..2.txt", "ebb")]);
     let mut client = Client::start(&skills, &["--tools", "per-skill"]);

@@ -1,8 +1,10 @@
 //! What an operator uses to grant little and see much.
 
 mod audit;
+mod hints;
 mod host_programs;
 mod proxy;
+mod review;
 
 use crate::support::skillcell;
 use serde_json::Value;

@@ -5,19 +5,19 @@ use crate::support::{Folder, Server, skillcell};
 use std::io::Write;
 use std::process::{Command, Output};
 
-pub(super) struct Index {
+pub(crate) struct Index {
     pub folder: Folder,
     /// Makes this test's requirements differ from any that are cached.
     pub version: String,
 }
 
 impl Index {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { folder: Folder::new(), version: format!("1.{}", fastrand::u32(..)) }
     }
 
     /// Returns a requirement that pins it.
-    pub(super) fn wheel(&self, name: &str, requires: &str, files: &[(&str, &str)]) -> String {
+    pub(crate) fn wheel(&self, name: &str, requires: &str, files: &[(&str, &str)]) -> String {
         self.tagged_wheel(name, "py3-none-any", requires, files)
     }
 
@@ -69,7 +69,7 @@ impl Index {
         }
     }
 
-    pub(super) fn serve(&self) -> Server {
+    pub(crate) fn serve(&self) -> Server {
         Server::start(self.responder("", ""))
     }
 

@@ -6,7 +6,7 @@ mod command;
 mod command_packages;
 #[cfg(target_os = "linux")]
 mod compiling;
-mod index;
+pub(crate) mod index;
 mod installer;
 #[cfg(feature = "js")]
 mod npm;

@@ -3,7 +3,6 @@
 use alloc::string::String;
 
 use crate::problems::Problems;
-use crate::yaml::Value;
 use crate::{document, frontmatter};
 
 /// Fields that authors use to say when a skill applies.
@@ -17,11 +16,7 @@ pub(crate) fn keywords(content: &[u8]) -> Option<String> {
     let frontmatter = frontmatter::read(&document, &mut Problems::new("", &text, false)).ok()?;
     let mut keywords = String::new();
     for field in KEYWORD_FIELDS.iter().filter_map(|key| frontmatter.get(key)) {
-        let values = match &field.value {
-            Value::List(items) => items,
-            value => core::slice::from_ref(value),
-        };
-        keywords.extend(values.iter().filter_map(Value::as_text).flat_map(|text| [text, "\n"]));
+        keywords.extend(field.value.texts().flat_map(|text| [text, "\n"]));
     }
     keywords.push_str(&document.body[..document.body.floor_char_boundary(KEYWORD_BODY_BYTES)]);
     Some(keywords)

@@ -10,6 +10,8 @@ from .imports import Imports
 NETWORK_MODULES = ("aiohttp", "http.client", "httpx", "requests", "urllib.request", "urllib3")
 STARTERS = {"run", "call", "check_call", "check_output", "Popen", "getoutput", "getstatusoutput"}
 OS_STARTERS = {"system", "popen", "execvp", "execlp", "create_subprocess_exec", "create_subprocess_shell"}
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+MAX_WRAPPER_DEPTH = 3
 URL = re.compile(r"https?://[\w.-]+(:\d+)?")
 PROGRAM = re.compile(r"[A-Za-z][\w.+-]*")
 # Names in XML and JSON Schema that are never fetched.
@@ -37,26 +39,41 @@ def analyse(file_name: str, source: bytes) -> tuple[object, ...]:
 
 def _programs(tree: ast.Module) -> set[str]:
     """An empty name stands for a program whose name is computed."""
-    nodes = list(ast.walk(tree))
-    assigned: dict[str, list[ast.expr]] = {}
-    wrappers = set()
-    for node in nodes:
-        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-            assigned.setdefault(node.targets[0].id, []).append(node.value)
-        elif isinstance(node, ast.FunctionDef) and any(map(_starts_a_program, ast.walk(node))):
-            wrappers.add(node.name)
+    functions = [node for node in ast.walk(tree) if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
+    scopes = [_Scope(function) for function in functions]
+    top = _Scope(ast.Module([node for node in tree.body if not isinstance(node, DEFINITIONS)], []))
+    # Functions that start whatever their first argument names, unlike one that puts "gh" before it.
+    wrappers: set[str] = set()
+    for _ in range(MAX_WRAPPER_DEPTH):
+        for function, scope in zip(functions, scopes, strict=True):
+            parameters = [*function.args.posonlyargs, *function.args.args, function.args.vararg]
+            heads = scope.heads(wrappers, {})
+            passes_on = any(isinstance(head, ast.Name) and parameters[0] and head.id == parameters[0].arg for head in heads)
+            if passes_on and not any(map(_word, heads)):
+                wrappers.add(function.name)
+    return {_word(head) for scope in [top, *scopes] for head in scope.heads(wrappers, top.assigned)}
 
-    found = set()
-    for node in nodes:
-        if not isinstance(node, ast.Call) or not node.args:
-            continue
-        command = node.args[0]
-        commands = assigned.get(command.id, []) if isinstance(command, ast.Name) else [command]
-        if _starts_a_program(node):
-            found |= set(map(_first_word, commands)) or {""}
-        elif isinstance(node.func, ast.Name) and node.func.id in wrappers:
-            found |= {_first_word(command) for command in commands if isinstance(command, ast.List)} - {""}
-    return found
+
+class _Scope:
+    def __init__(self, scope: ast.AST) -> None:
+        self.calls: list[ast.Call] = []
+        self.assigned: dict[str, list[ast.expr]] = {}
+        for node in ast.walk(scope):
+            match node:
+                case ast.Call(args=[_, *_]):
+                    self.calls.append(node)
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                    self.assigned.setdefault(name, []).append(value)
+
+    def heads(self, wrappers: set[str], outer: dict[str, list[ast.expr]]) -> list[ast.expr]:
+        """What may name the program, for each call that starts one."""
+        found = []
+        for call in self.calls:
+            if _starts_a_program(call) or isinstance(call.func, ast.Name) and call.func.id in wrappers:
+                found.append(head := _head(call.args[0]))
+                if isinstance(head, ast.Name):
+                    found += map(_head, self.assigned.get(head.id) or outer.get(head.id, []))
+        return found
 
 
 def _starts_a_program(node: ast.AST) -> bool:
@@ -68,17 +85,20 @@ def _starts_a_program(node: ast.AST) -> bool:
     return isinstance(node.func, ast.Name) and node.func.id in ("Popen", "check_call", "check_output")
 
 
-def _first_word(command: ast.expr) -> str:
-    if isinstance(command, (ast.List, ast.Tuple)) and command.elts:
-        return _first_word(command.elts[0])
-    if isinstance(command, ast.JoinedStr) and command.values:
-        return _first_word(command.values[0])
-    if isinstance(command, ast.BinOp):
-        return _first_word(command.left)
-    if isinstance(command, ast.Constant) and isinstance(command.value, str):
-        word = command.value.partition(" ")[0]
-        return word if PROGRAM.fullmatch(word) else ""
-    return ""
+def _head(command: ast.expr) -> ast.expr:
+    match command:
+        case ast.List([first, *_]) | ast.Tuple([first, *_]) | ast.JoinedStr([first, *_]):
+            return _head(first)
+        case ast.BinOp(first) | ast.Starred(first) | ast.FormattedValue(first):
+            return _head(first)
+        case ast.Call(ast.Name("list") | ast.Attribute(ast.Name("shlex"), "split"), [first]):
+            return _head(first)
+    return command
+
+
+def _word(head: ast.expr) -> str:
+    word = head.value.partition(" ")[0] if isinstance(head, ast.Constant) and isinstance(head.value, str) else ""
+    return word if PROGRAM.fullmatch(word) else ""
 
 
 def _urls(tree: ast.Module) -> set[str]:

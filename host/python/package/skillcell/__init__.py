@@ -10,6 +10,7 @@ from .agent import AgentRun, Chunk, SkillAgent, ToolCall
 from .errors import AgentError, NotFoundError, PolicyError, ScriptError, SkillcellError, SkillLoadError
 from .policy import Policy
 from .report import Denial, FileChange, Report, Requests
+from .review import Finding, Need, Review, ScriptCheck
 from .server import McpServer
 from .skills import Diagnostic, Skill, Skills
 
@@ -20,12 +21,16 @@ __all__ = [
     "Denial",
     "Diagnostic",
     "FileChange",
+    "Finding",
     "McpServer",
+    "Need",
     "NotFoundError",
     "Policy",
     "PolicyError",
     "Report",
     "Requests",
+    "Review",
+    "ScriptCheck",
     "ScriptError",
     "Skill",
     "SkillAgent",

@@ -15,7 +15,8 @@ class Policy:
     """Grants and limits, as the options of `skillcell run` give them.
 
     By default a script reads its own skill, writes to a new workspace, and gets nothing else.
-    `file` names a TOML policy, to which the other arguments add. Sizes are bytes, or text like `"64M"`.
+    `file` names a TOML policy, to which the other arguments add. Changes to it are followed.
+    Sizes are bytes, or text like `"64M"`.
     """
 
     def __init__(

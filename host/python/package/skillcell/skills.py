@@ -14,6 +14,7 @@ from . import _native, _skill_tools
 from ._tasks import finish
 from .policy import Policy, StrPath
 from .report import Report, parse_report
+from .review import Review, parse_reviews
 from .server import Layout, McpServer
 
 
@@ -101,6 +102,22 @@ class Skills:
         """As `search`."""
         return _parse_skills(await finish(self._native.search(query, limit)))
 
+    def check(self, *names: str) -> list[Review]:
+        """What these skills, or else all, need and what their text shows. Nothing is run."""
+        return parse_reviews(self._native.check(names).wait())
+
+    async def acheck(self, *names: str) -> list[Review]:
+        """As `check`."""
+        return parse_reviews(await finish(self._native.check(names)))
+
+    def draft_policy(self, project: StrPath = ".") -> str:
+        """The text of a policy file to start from. Paths outside `project` are there only as comments."""
+        return self._native.draft_policy(project).wait()
+
+    async def adraft_policy(self, project: StrPath = ".") -> str:
+        """As `draft_policy`."""
+        return await finish(self._native.draft_policy(project))
+
     def reload(self) -> None:
         """Scans the roots again. Agents and servers made from these skills follow."""
         self._native.reload().wait()
@@ -183,6 +200,9 @@ class Skills:
         """As `tools`, but each function is `async`."""
         return _skill_tools.asynchronous(self._native)
 
-    def mcp_server(self, layout: Layout = "compact") -> McpServer:
-        """An MCP server for these skills, under their policy."""
-        return McpServer(_native.Server(self._native, layout))
+    def mcp_server(self, layout: Layout = "compact", *, ask: bool = False, ask_timeout: float = 120) -> McpServer:
+        """An MCP server for these skills, under their policy.
+
+        With `ask`, the user of a client on stdio is asked whether to grant a host or path that was refused.
+        """
+        return McpServer(_native.Server(self._native, layout, ask_timeout if ask else None))

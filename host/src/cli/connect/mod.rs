@@ -9,12 +9,12 @@ mod toml;
 use super::{Installation, notice, print};
 use crate::catalog::{Catalog, LoadOptions};
 use crate::error::IoContext;
-use crate::policy::real_path;
+use crate::policy::{real_path, replace_file};
 use crate::{Error, Policy, Result, Runtime};
 use clients::{Client, Launch};
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 /// The server's name in a client's settings.
@@ -142,22 +142,10 @@ fn edited(path: &Path, old: &str, entries: &[Entry], is_wanted: bool) -> Result<
     Ok(mark.to_owned() + &new.map_err(broken)?)
 }
 
-/// In one step, and through a link, as dotfile managers make. A file with nothing left in it goes.
+/// A file with nothing left in it goes.
 fn replace(path: &Path, text: &str) -> Result<()> {
     if !path.is_symlink() && text.chars().all(|c| c.is_whitespace() || c == '{' || c == '}') {
         return fs::remove_file(path).doing("remove", path);
     }
-    let target = real_path(path);
-    let folder = target.parent().unwrap_or(&target);
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-        staged.write_all(text.as_bytes())?;
-        if let Ok(old) = fs::metadata(&target) {
-            staged.as_file().set_permissions(old.permissions())?;
-        }
-        staged.as_file().sync_all()?;
-        staged.persist(&target).map(drop).map_err(|failure| failure.error)
-    };
-    write().doing("write", path)
+    replace_file(path, text)
 }

@@ -3,6 +3,7 @@
 use super::{Access, Failure, Files, Result};
 use crate::conventions::OWN_FOLDER;
 use crate::error::Remedy;
+use crate::policy::credentials;
 use crate::report::DenialKind;
 use std::io::ErrorKind;
 use std::path::{Component, Path};
@@ -23,14 +24,6 @@ const PROBED_NAMES: [&str; 7] =
     ["mime.types", "localtime", "os-release", "node_modules", "package.json", "tsconfig.json", "pyvenv.cfg"];
 /// The same, in the home folder.
 const PROBED_IN_HOME: [&str; 5] = [".cache", ".local/lib", ".netrc", "_netrc", ".node_modules"];
-
-/// In the home folder. No hint suggests granting one of these, or a folder that holds one.
-const CREDENTIALS: &str = "\
-    .ssh .gnupg .aws .azure .oci .kube .docker .password-store .git-credentials .npmrc .pypirc .pgpass .my.cnf \
-    .s3cfg .boto .vault-token .terraform.d .gem/credentials .cargo/credentials .cargo/credentials.toml \
-    .m2/settings.xml .config/gcloud .config/gh .config/hub .config/op .config/rclone .config/sops \
-    .config/git/credentials .config/google-chrome .config/chromium .mozilla .local/share/keyrings \
-    .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json Library/Keychains";
 
 impl Files {
     /// For a path outside every grant.
@@ -74,12 +67,14 @@ impl Files {
     fn may_suggest(&self, path: &Path) -> bool {
         let home = self.mounts.iter().find(|mount| mount.access == Access::Home);
         let Some(in_home) = home.and_then(|home| path.strip_prefix(&home.at).ok()) else { return true };
-        if CREDENTIALS.split(' ').any(|credentials| in_home.starts_with(credentials)) {
+        if PROBED_IN_HOME.iter().any(|probed| in_home.starts_with(probed)) {
+            return false;
+        }
+        if credentials::are_at(in_home) {
             let reason = "your credentials stay hidden";
             self.ledger.denials.explain(DenialKind::Read, &path.to_string_lossy(), reason, None);
             return false;
         }
-        !PROBED_IN_HOME.iter().any(|probed| in_home.starts_with(probed))
-            && !CREDENTIALS.split(' ').any(|credentials| Path::new(credentials).starts_with(in_home))
+        !credentials::lie_below(in_home)
     }
 }

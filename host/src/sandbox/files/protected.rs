@@ -62,6 +62,17 @@ pub(super) enum Closed {
 }
 
 impl Protected {
+    /// Whether `path` is protected or lies in what is, whichever grant might come to hold it.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        let is_obeyed = |path: &Path| {
+            path.file_name().is_some_and(is_protected) || is_marked_by_its_neighbours(path, Path::exists)
+        };
+        let mut listed =
+            self.skill_roots.iter().chain(&self.policy_files).chain(&*HOST_PROGRAMS).chain(&self.cache);
+        path.ancestors().any(is_obeyed) || listed.any(|protected| lies_in(path, protected))
+    }
+
     /// Whether `path`, inside the writable `mount`, may be created, changed, moved or removed.
     pub(super) fn check(&self, mounts: &Mounts, mount: &Mount, path: &Path) -> Result<(), Closed> {
         if self.cache.as_ref().is_some_and(|cache| lies_in(path, cache)) {
@@ -75,11 +86,12 @@ impl Protected {
     }
 
     pub(super) fn check_names(&self, mounts: &Mounts, mount: &Mount, path: &Path) -> Result<(), Closed> {
+        let exists = |path: &Path| mounts.peek(path).is_some();
         let is_watched = self.unwatched.as_ref() != Some(&mount.at);
         let is_obeyed = |path: &&Path| {
             let name = path.file_name().unwrap_or_default();
             names::is_always_protected(name)
-                || (is_watched && (names::is_obeyed(name) || is_marked_by_its_neighbours(mounts, path)))
+                || (is_watched && (names::is_obeyed(name) || is_marked_by_its_neighbours(path, exists)))
         };
         // A grant of `.git`, `.venv` or `node_modules` opens what such a folder is made of.
         let is_open = mount.at.file_name().is_some_and(is_protected);
@@ -130,11 +142,11 @@ fn is_protected(name: &OsStr) -> bool {
 }
 
 /// Environments and bare repositories can have any name, and are known by what they hold.
-fn is_marked_by_its_neighbours(mounts: &Mounts, path: &Path) -> bool {
+fn is_marked_by_its_neighbours(path: &Path, exists: impl Fn(&Path) -> bool) -> bool {
     let is_one_of = |parts: &[&str]| {
         path.file_name().is_some_and(|name| parts.iter().any(|part| names::same(name, part.as_ref())))
     };
-    let exists = |mark: &&str| mounts.peek(&path.with_file_name(mark)).is_some();
+    let exists = |mark: &&str| exists(&path.with_file_name(mark));
     (is_one_of(&ENVIRONMENT_FOLDERS) && ENVIRONMENT_MARKS.iter().any(exists))
         || (is_one_of(&REPOSITORY_PARTS) && REPOSITORY_MARKS.iter().all(exists))
 }

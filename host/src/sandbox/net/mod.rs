@@ -10,6 +10,8 @@ mod traffic;
 #[cfg(target_os = "linux")]
 pub(super) mod tunnel;
 
+pub(crate) use address::is_public;
+
 use super::bindings::http::HttpError;
 use super::{Budget, Denials};
 use crate::error::Remedy;
@@ -101,7 +103,7 @@ impl Network {
 
     /// Whether a grant covers this `HOST[:PORT]`.
     pub(super) fn covers(&self, authority: &str) -> bool {
-        target_of(authority).is_some_and(|(host, port)| self.is_granted(&host, port))
+        HostGrant::parse_target(authority).is_some_and(|(host, port)| self.is_granted(&host, port))
     }
 
     /// The environment variables that stand for secrets.
@@ -168,7 +170,14 @@ impl Network {
             return Ok(());
         }
         let target = HostGrant::spell(host, port);
-        Err(self.deny(&target, &target, format!("network access to {target} is not granted")))
+        let refusal = self.deny(&target, &target, format!("network access to {target} is not granted"));
+        // A grant of this name alone would only bring the next denial.
+        let loopback = Host::Ipv4(std::net::Ipv4Addr::LOCALHOST);
+        if *host == Host::Domain("localhost") && !self.is_granted(&loopback, port) {
+            let address = HostGrant::spell(&loopback, port);
+            self.denials.record(DenialKind::Net, &address, Remedy::AllowNet(address.clone()));
+        }
+        Err(refusal)
     }
 
     fn is_granted(&self, host: &Host, port: u16) -> bool {
@@ -198,10 +207,6 @@ fn credentials(settings: &Settings, earlier: &[Credential]) -> crate::Result<Vec
         credentials.push(Credential::new(secret, placeholder)?);
     }
     Ok(credentials)
-}
-
-fn target_of(authority: &str) -> Option<(Host, u16)> {
-    HostGrant::target(&url::Url::parse(&format!("https://{authority}")).ok()?)
 }
 
 fn literal(address: IpAddr) -> Host {

@@ -1,8 +1,8 @@
 //! What becomes of a jailed program's `CONNECT`.
 
+use super::Network;
 use super::authority::Authority;
 use super::exchange::failed;
-use super::{Network, target_of};
 use crate::policy::HostGrant;
 use crate::sandbox::bindings::http::HttpError;
 use tokio::net::TcpStream;
@@ -16,7 +16,8 @@ pub(in crate::sandbox) enum Tunnel<'a> {
 
 impl Network {
     pub(in crate::sandbox) async fn tunnel(&self, authority: &str) -> Result<Tunnel<'_>, HttpError> {
-        let (host, port) = target_of(authority).ok_or_else(|| failed("CONNECT needs HOST:PORT"))?;
+        let (host, port) =
+            HostGrant::parse_target(authority).ok_or_else(|| failed("CONNECT needs HOST:PORT"))?;
         if self.credentials.iter().any(|credential| credential.is_for(&host, port))
             && let Some(authority) = self.authority().map_err(failed)?
         {

@@ -11,14 +11,11 @@ use crate::report::Change;
 use crate::run::{SkillPlace, View};
 use crate::tasks::blocking;
 use crate::tools::arguments::{MAX_FILES, relative_path};
-use crate::tools::fit::{self, MAX_CAPTURED, MAX_REPLY};
+use crate::tools::fit::{self, MAX_REPLY, MAX_REPLY_BYTES};
 use crate::tools::reply::Refusal;
 use crate::tools::workspaces::Lease;
 use crate::tools::{Content, Session, ToolsBuilder, uri};
 use crate::{Audience, Report, Script, Workspace};
-
-/// The most that one reply carries of pictures and other files that are not text.
-const MAX_REPLY_BYTES: usize = 8 << 20;
 
 /// Where one call works.
 #[derive(Clone)]
@@ -72,12 +69,12 @@ impl Desk {
     }
 
     pub(super) fn view(&self) -> crate::Result<View> {
-        View::of_command(self.workspace(), &self.session.settings().policy, self.place.clone())
+        View::of_command(self.workspace(), &self.session.policy(), self.place.clone())
     }
 
     pub(super) async fn run(&self, script: Script) -> Result<Report, Refusal> {
-        let script = script.policy(self.session.settings().policy.clone()).default_max_output(MAX_CAPTURED);
-        Ok(script.workspace(self.workspace()).run().await?.worded_for(Audience::Model))
+        let script = script.policy(self.session.policy()).workspace(self.workspace());
+        Ok(self.session.run(script, self.skill.as_ref()).await?)
     }
 
     /// Fits a report and its `outputs` into one reply. It blocks unless the report [`is_small`] and

@@ -30,7 +30,7 @@ pub(crate) async fn call(session: &Session, arguments: Arguments) -> Result<Repl
     let catalog = session.tools.catalog().current();
     let matches = blocking(move || catalog.search(&arguments.query, RESULTS)).await?;
     let skills = matches.iter().map(|found| {
-        let description = found.skill.description();
+        let description = found.skill.listing();
         json!({"name": found.skill.name(), "description": printable(&description[..description.floor_char_boundary(DESCRIPTION_BYTES)])})
     });
     Ok(Reply::object(json!({"skills": Value::from_iter(skills)})))

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::arguments::parse;
 use super::definition::schema;
+use super::fit::{MAX_REPLY, MAX_REPLY_BYTES};
 use super::reply::{Refusal, text_or_base64};
-use super::{Definition, Reply, Session, ToolsBuilder, names, uri};
+use super::{Content, Definition, Reply, Session, ToolsBuilder, names, uri};
 use crate::Result;
 use crate::catalog::{Catalog, Skill};
 use crate::tasks::blocking;
@@ -42,7 +43,7 @@ pub(super) fn definitions(catalog: &Catalog, settings: &ToolsBuilder) -> Vec<Def
     let properties = json!({"task": {"type": "string"}, "script": optional("string"), "script_payload": payload, "script_timeout": optional("number")});
     let arguments = schema(properties, &["task"]);
     let definition = |skill: &Skill| {
-        Definition::reading(names::of_skill(skill.name()), printable(skill.description()), arguments.clone())
+        Definition::reading(names::of_skill(skill.name()), printable(skill.listing()), arguments.clone())
             .running([skill], settings)
     };
     let description = "Returns a file of a skill, given a URI from the `resources` of that skill's result.";
@@ -152,15 +153,25 @@ fn fetch(session: &Session, address: &str) -> Reply {
         let (name, path) = uri::split(uri::SKILLZ, address)
             .or_else(by_path)
             .ok_or_else(|| Refusal(format!("the URI must have the form {}SKILL/PATH", uri::SKILLZ)))?;
-        let (content, is_base64) = text_or_base64(session.skill(&name)?.read(&path)?);
-        Ok((format!("{name}/{path}"), uri::mime_type(&path), content, is_base64))
+        Ok((format!("{name}/{path}"), uri::mime_type(&path), session.skill(&name)?.read(&path)?))
     };
     let outcome: Result<_, Refusal> = read();
     let failed = outcome.is_err();
-    let (name, mime_type, content, is_base64) = outcome.unwrap_or_else(|Refusal(reason)| {
+    let (name, mime_type, bytes) = outcome.unwrap_or_else(|Refusal(reason)| {
         let name = address.strip_prefix(uri::SKILLZ).unwrap_or("invalid resource").to_owned();
-        (name, Some("text/plain"), format!("Error: {reason}"), false)
+        (name, Some("text/plain"), format!("Error: {reason}").into())
     });
+    let picture = Content::of_picture(&bytes).filter(|_| bytes.len() <= MAX_REPLY_BYTES);
+    let (content, is_base64) = text_or_base64(bytes);
     let encoding = if is_base64 { "base64" } else { "utf-8" };
-    Reply::object(json!({"uri": address, "name": name, "mime_type": mime_type, "content": content, "encoding": encoding})).failed_if(failed)
+    let is_long = content.len() > MAX_REPLY;
+    let result = json!({"uri": address, "name": name, "mime_type": mime_type, "content": content, "encoding": encoding});
+    let Some(picture) = picture else { return Reply::object(result).failed_if(failed) };
+    // skillz's programs read the data, and a model needs the picture itself.
+    let mut shown = result.clone();
+    if is_long {
+        (shown["content"], shown["encoding"]) = (json!("The picture follows."), json!("utf-8"));
+    }
+    let content = vec![Content::Text(shown.to_string()), picture];
+    Reply { content, structured: Some(result), is_error: false, is_all_data: true }
 }

@@ -10,15 +10,15 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::Script;
 use crate::catalog::Skill;
 use crate::run::{SkillPlace, View};
 use crate::tasks::blocking;
 use crate::tools::Session;
 use crate::tools::arguments::{Encoding, SentFile, decode_files, relative_path};
-use crate::tools::fit::{self, MAX_CAPTURED, MAX_REPLY};
+use crate::tools::fit::{self, MAX_REPLY};
 use crate::tools::reply::{self, Refusal};
 use crate::tools::workspaces::Lease;
-use crate::{Audience, Script};
 
 /// The largest public skill has 5.7 MB.
 const MAX_COPY_BYTES: usize = 64 << 20;
@@ -64,8 +64,8 @@ pub(super) async fn run(
     let args: Vec<String> = payload.args.into_iter().flatten().map(as_python_text).collect();
     let env = payload.env.unwrap_or_default();
     // Sent files and variables can replace the skill's code, and its own grants are for that code.
-    let policy = session.settings().policy.clone();
-    let policy = if sent.is_empty() && env.is_empty() { policy } else { policy.without_skill_grants() };
+    let is_unchanged = sent.is_empty() && env.is_empty();
+    let policy = if is_unchanged { session.policy() } else { session.policy().without_skill_grants() };
 
     let lease = session.extra_workspace();
     let (source, target) = (skill.clone(), Arc::clone(&lease));
@@ -88,19 +88,14 @@ pub(super) async fn run(
     let place = SkillPlace { copy: Some(lease.path().join(&inner)), ..place };
     let mut script =
         Script::of_file(&session.tools.0.runtime, place, script_path.clone()).workspace(&lease.workspace);
-    script = script
-        .policy(policy.clone())
-        .default_max_output(MAX_CAPTURED)
-        .args(args.clone())
-        .stdin(stdin)
-        .cwd(&cwd);
+    script = script.policy(policy.clone()).args(args.clone()).stdin(stdin).cwd(&cwd);
     for (name, value) in env {
         script = script.env(name, as_python_text(value));
     }
     if let Some(timeout) = timeout {
         script = script.shorter_timeout(timeout);
     }
-    let mut report = script.run().await?.worded_for(Audience::Model);
+    let mut report = session.run(script, Some(skill)).await?;
     reply::log(skill.name(), &relative, &report);
 
     let is_kept = !report.files.is_empty() && !session.settings().discard_workspaces;

@@ -4,6 +4,7 @@ mod comforts;
 mod commit;
 mod confine;
 mod diagnosis;
+mod gh;
 mod git;
 mod guards;
 mod init;
@@ -113,8 +114,11 @@ pub(in crate::sandbox) async fn run(
     let was_all_kept = jail.report(dropped)?;
     drained?;
     watchdog::check_space(&jail.writes.tmpfs)?;
-    if program.name == "git" && !status.success() {
-        git::note_failure(&jail.writes.files, &command.argv, command.cwd.as_ref());
+    match program.name.as_str() {
+        _ if status.success() => {}
+        "git" => git::note_failure(&jail.writes.files, &command.argv, command.cwd.as_ref()),
+        "gh" => gh::note_failure(sandbox.grants(command.holder), &command),
+        _ => {}
     }
     match (status.code(), status.signal()) {
         // A shell reports a child's signal as a code.
