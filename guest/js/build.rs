@@ -35,7 +35,9 @@ const BORROWED: [(&str, &str); 22] = [
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-arg-cdylib=-zstack-size=8388608");
-    println!("cargo::rustc-link-arg-cdylib=--wrap=write");
+    for function in ["write", "lre_compile", "lre_exec"] {
+        println!("cargo::rustc-link-arg-cdylib=--wrap={function}");
+    }
     println!("cargo::rerun-if-changed=node");
     println!("cargo::rerun-if-changed=Cargo.lock");
     let borrowed = borrowed_crate()?.join("skeleton/src/builtin");

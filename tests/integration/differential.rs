@@ -38,6 +38,17 @@ fn programs_match_node() {
     assert_same_as("node", "node");
 }
 
+/// Debian has neither by default, so each case has beside it what gawk 5.4 and jq 1.7.1 printed.
+#[test]
+fn awk_and_jq_match_what_was_recorded() {
+    for case in cases("recorded").iter().filter(|case| case.extension().is_some_and(|kind| kind == "sh")) {
+        let report =
+            crate::shell::report(&[("case.sh", &fs::read_to_string(case).unwrap())], &["--env", "TZ=UTC"]);
+        let expected = fs::read_to_string(case.with_extension("out")).unwrap();
+        assert_eq!(crate::shell::stdout(&report), expected, "{}: {}", case.display(), report["stderr"]);
+    }
+}
+
 #[derive(Debug, PartialEq)]
 struct Observed {
     code: Option<i32>,

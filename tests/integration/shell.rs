@@ -37,12 +37,12 @@ fn every_program_announced_to_the_host_is_built_in_and_documented() {
 fn what_is_not_supported_fails_and_says_so() {
     for source in [
         "tail -f x",
-        "sort --random-sort",
+        "sort --debug",
         "ln -s a b",
         "curl -b jar http://a.invalid",
         "curl 'http://a.invalid/[1-2]'",
         "echo 'obase=16; 255' | bc",
-        "awk 'BEGIN{IGNORECASE=1}'",
+        "awk '@include \"other\"'",
     ] {
         let report = bash(source);
         assert_ne!(report["exit_code"], 0, "{source}");

@@ -21,22 +21,22 @@ export function encode_into(text, target) {
   return { read: written === bytes.length ? text.length : utf8_decode(bytes, 0, written).length, written };
 }
 
-const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
-const ENCODINGS = {
-  "utf-8": /^utf-?8$/,
-  "utf-16le": /^utf-16(le)?$/,
-  "windows-1252": /^(windows-1252|latin1|iso-8859-1|(us-)?ascii)$/,
-};
-export const has_native_text_decoder = () => false;
-export const canonical_encoding = (label) =>
-  Object.keys(ENCODINGS).find((name) => ENCODINGS[name].test(label.trim().toLowerCase()));
-export function decode(bytes, encoding, _stream, fatal, keepMark) {
-  if (encoding === "windows-1252") {
-    return [Array.from(bytes, (byte) => WINDOWS_1252[byte - 0x80] ?? String.fromCharCode(byte)).join("")];
+export const has_native_text_decoder = () => true;
+export const canonical_encoding = native.encodingNamed;
+
+export class NativeTextDecoder {
+  #settings;
+  #next;
+
+  constructor(encoding, keepsMark) {
+    this.#settings = [encoding, keepsMark];
   }
-  if (encoding === "utf-8" && fatal && !native.isUtf8(bytes)) return [undefined, "malformed"];
-  const text = encoding === "utf-8" ? native.decodeUtf8(bytes) : Buffer.from(bytes).toString("utf16le");
-  return [!keepMark && text[0] === "\ufeff" ? text.slice(1) : text];
+
+  decode(bytes, goesOn, isStrict) {
+    const text = (this.#next ??= native.decoder(...this.#settings, isStrict))(bytes, !goesOn);
+    if (!goesOn || text === undefined) this.#next = undefined;
+    return text === undefined ? [undefined, "malformed"] : [text];
+  }
 }
 
 export const class_id = native.classId;
@@ -126,36 +126,5 @@ export function intl_segment(text, granularity) {
   return JSON.stringify(native.segment(text, granularity).map(describe));
 }
 
-// Unicode's root collation puts these before digits, in this order, and digits before letters.
-const PUNCTUATION = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
-const compare = (a, b) => (a < b ? -1 : a > b ? 1 : 0);
-
-/** What decides the order: first the letters, then their accents, then their case. */
-function collationKeys(text, numeric, ignorePunctuation) {
-  let decomposed = text.normalize("NFD");
-  if (ignorePunctuation) decomposed = decomposed.replace(/[\s\p{P}]/gu, "");
-  if (numeric)
-    decomposed = decomposed.replace(/\d+/g, (digits) => digits.replace(/^0+/, "").padStart(40, "0"));
-  const plain = decomposed.replace(/\p{M}/gu, "");
-  const ranked = (mark) => `\0${String.fromCharCode(PUNCTUATION.indexOf(mark) + 1)}`;
-  return [
-    plain.toLowerCase().replace(/[^0-9a-z\x7f-\uffff]/g, ranked),
-    decomposed.toLowerCase(),
-    plain.replace(/./gsu, (letter) => (letter === letter.toLowerCase() ? "0" : "1")),
-  ];
-}
-
-/** Sorting compares each text many times. */
-const plainKeys = new Map();
-
-export function intl_collator_compare(a, b, sensitivity, numeric, ignorePunctuation) {
-  if (plainKeys.size > 100_000) plainKeys.clear();
-  const keys = (text) => {
-    if (numeric || ignorePunctuation) return collationKeys(text, numeric, ignorePunctuation);
-    return plainKeys.get(text) ?? plainKeys.set(text, collationKeys(text)).get(text);
-  };
-  const [left, right] = [keys(a), keys(b)];
-  const accents = sensitivity === "base" || sensitivity === "case" ? 0 : compare(left[1], right[1]);
-  const cases = sensitivity === "base" || sensitivity === "accent" ? 0 : compare(left[2], right[2]);
-  return compare(left[0], right[0]) || accents || cases;
-}
+/** collation.js replaces the borrowed collator. */
+export const intl_collator_compare = undefined;

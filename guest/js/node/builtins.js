@@ -26,6 +26,7 @@ import crypto from "./crypto.js";
 import { Headers, Request, Response, fetch } from "./fetch.js";
 import fs from "./fs.js";
 import { http, https } from "./http.js";
+import { MessageChannel, MessageEvent, MessagePort } from "./messages.js";
 import * as platform from "./platform.js";
 import readline from "./readline.js";
 import { stderr, stdin, stdout } from "./stdio.js";
@@ -99,6 +100,9 @@ const globals = {
   FormData,
   Headers,
   Intl,
+  MessageChannel,
+  MessageEvent,
+  MessagePort,
   Request,
   Response,
   console,
@@ -110,6 +114,13 @@ const globals = {
   URLSearchParams: url.URLSearchParams,
   crypto: crypto.webcrypto,
   global: globalThis,
+  navigator: {
+    hardwareConcurrency: 1,
+    language: "en-US",
+    languages: ["en-US"],
+    platform: "linux",
+    userAgent: `Node.js/${parseInt(process.versions.node)}`,
+  },
 };
 for (const [name, value] of Object.entries(globals)) {
   Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });

@@ -1,6 +1,7 @@
-// `Intl.DateTimeFormat` for en-US. A choice of fields whose layout it does not know is an error.
+// `Intl.DateTimeFormat` for en-US, and in digits for some other locales.
+// A choice of fields whose layout it does not know is an error.
 
-import { refuse, refuseOthers } from "./locale.js";
+import { refuse, refuseOthers, tagOf } from "./locale.js";
 import { native } from "./native.js";
 
 const MONTHS = "January February March April May June July August September October November December".split(
@@ -47,6 +48,47 @@ const SUPPORTED = {
   timeStyle: Object.keys(TIME_STYLES),
 };
 
+/** A date's layout, whether its month and day have two digits, what comes before the time, and the clock. */
+const OTHER_LOCALES = {
+  "en-CA": { date: "year-month-day", pads: true, joiner: ", ", periods: ["a.m.", "p.m."] },
+  "en-GB": { date: "day/month/year", pads: true, joiner: ", " },
+  "en-AU": { date: "day/month/year", pads: true, joiner: ", ", periods: ["am", "pm"] },
+  "de-DE": { date: "day.month.year", joiner: ", " },
+  "fr-FR": { date: "day/month/year", pads: true, joiner: " " },
+  "pt-BR": { date: "day/month/year", pads: true, joiner: ", " },
+  "ru-RU": { date: "day.month.year", pads: true, joiner: ", " },
+  "sv-SE": { date: "year-month-day", pads: true, joiner: " " },
+  "zh-CN": { date: "year/month/day", joiner: " " },
+};
+
+/** For one of those: a whole date, a time, or both, with all their fields in one style. */
+function layoutIn({ date, joiner, periods }, fields, twelveHours) {
+  const { year, month, day, hour, minute, second } = fields;
+  const hasDate = year === "numeric" && DIGITS.includes(month) && month === day;
+  const hasTime =
+    hour &&
+    minute &&
+    (second ? [minute, second].every((style) => style === hour) : hour === "2-digit" && minute === hour);
+  const isKnown =
+    (hasDate || !(year || month || day)) &&
+    (hasTime || !(hour || minute || second)) &&
+    (periods || !twelveHours);
+  if (!isKnown || fields.weekday || fields.timeZoneName || fields.dateStyle || fields.timeStyle)
+    return undefined;
+  return [hasDate && date, hasTime && timeLayout(fields, twelveHours)].filter(Boolean).join(joiner);
+}
+
+function americanLayout(fields, twelveHours) {
+  const [date, time] = [dateLayout(fields), timeLayout(fields, twelveHours)];
+  const isKnown =
+    date !== undefined &&
+    time !== undefined &&
+    (!date || !time || (fields.month && fields.day)) &&
+    (time || !fields.timeZoneName);
+  const joiner = !date || !time ? "" : fields.month === "long" ? " at " : ", ";
+  return isKnown ? date + joiner + time + (fields.timeZoneName ? " timeZoneName" : "") : undefined;
+}
+
 /** Each layout names its fields; anything else in it is literal. */
 function dateLayout({ weekday, year, month, day }) {
   const named = NAMES.includes(month);
@@ -86,25 +128,27 @@ export class DateTimeFormat {
   #twelveHours;
 
   constructor(locales, given) {
-    refuseOthers(locales, given, SUPPORTED);
+    const locale = tagOf(locales, OTHER_LOCALES);
+    refuseOthers(given, SUPPORTED);
     const options = withDefaults(given, { ...DATE, ...TIME }, DATE);
-    const fields = { ...options, ...DATE_STYLES[options.dateStyle], ...TIME_STYLES[options.timeStyle] };
+    const fields = {
+      locale,
+      ...options,
+      ...DATE_STYLES[options.dateStyle],
+      ...TIME_STYLES[options.timeStyle],
+    };
     fields.timeZone ??= process.env.TZ || "UTC";
     if (native.zoneOffset(fields.timeZone, 0) === undefined)
       throw new RangeError(`Invalid time zone specified: ${fields.timeZone}`);
-    this.#twelveHours = fields.hour12 ?? fields.hourCycle !== "h23";
-    const [date, time] = [dateLayout(fields), timeLayout(fields, this.#twelveHours)];
-    const known =
-      date !== undefined &&
-      time !== undefined &&
-      (!date || !time || (fields.month && fields.day)) &&
-      (time || !fields.timeZoneName);
-    if (!known) refuse("This choice of date fields");
-    const joiner = !date || !time ? "" : fields.month === "long" ? " at " : ", ";
-    [this.#fields, this.#layout] = [
-      fields,
-      date + joiner + time + (fields.timeZoneName ? " timeZoneName" : ""),
-    ];
+    const other = OTHER_LOCALES[locale];
+    this.#twelveHours =
+      fields.hour12 ?? (fields.hourCycle ? fields.hourCycle === "h12" : !other || "periods" in other);
+    this.#layout = other
+      ? layoutIn(other, fields, this.#twelveHours)
+      : americanLayout(fields, this.#twelveHours);
+    if (this.#layout === undefined) refuse(`This choice of date fields in ${locale}`);
+    if (other?.pads && fields.day) fields.month = fields.day = "2-digit";
+    this.#fields = fields;
     this.format = this.format.bind(this);
   }
 
@@ -126,7 +170,7 @@ export class DateTimeFormat {
       hour: this.#twelveHours ? digits(hour % 12 || 12, fields.hour) : digits(hour, "2-digit"),
       minute: digits(local.getUTCMinutes(), "2-digit"),
       second: digits(local.getUTCSeconds(), "2-digit"),
-      dayPeriod: hour < 12 ? "AM" : "PM",
+      dayPeriod: (OTHER_LOCALES[fields.locale]?.periods ?? ["AM", "PM"])[Number(hour >= 12)],
       timeZoneName: fields.timeZoneName && zoneName(fields.timeZone, offset),
     };
     const part = (piece) =>
@@ -141,6 +185,6 @@ export class DateTimeFormat {
   }
 
   resolvedOptions() {
-    return { locale: "en-US", ...this.#fields };
+    return { ...this.#fields };
   }
 }

@@ -72,11 +72,17 @@ function nameOf(file) {
   throw codedError("ERR_INVALID_ARG_TYPE", message, TypeError);
 }
 
+/** Most names need no tidying, which is slow. */
+function absolutePath(name) {
+  if (name === "" || /^\.|\/[./]|\/$/.test(name) || process.cwd() === "/") return name && path.resolve(name);
+  return name[0] === "/" ? name : `${process.cwd()}/${name}`;
+}
+
 /** Calls `action` with the files' absolute paths, and turns a thrown code into Node's error. */
 function attempt(syscall, files, action) {
   const names = files.map(nameOf);
   try {
-    return action(...names.map((name) => name && path.resolve(name)));
+    return action(...names.map(absolutePath));
   } catch (code) {
     if (typeof code !== "string") throw code;
     const [number, reason] = REASONS[code];
@@ -120,35 +126,57 @@ class Typed {
 }
 
 export class Stats extends Typed {
-  constructor([kind, size, mtimeMs, atimeMs], absolute) {
+  constructor([kind, size, mtimeMs, atimeMs, permissions = 0o600, ino = 0, nlink = 1]) {
     super(kind);
-    const mode = kind | ((native.mode(absolute) ?? 0o777) & 0o777);
+    const [mode, blocks] = [kind | permissions, Math.ceil(size / 4096) * 8];
     Object.assign(this, {
-      dev: 0,
+      dev: 1,
       mode,
-      nlink: 1,
+      nlink,
       uid: 1000,
       gid: 1000,
-      ino: 0,
-      size,
+      rdev: 0,
       blksize: 4096,
-      blocks: Math.ceil(size / 512),
+      ino,
+      size,
+      blocks,
     });
-    for (const [name, time] of Object.entries({
-      atime: atimeMs,
-      mtime: mtimeMs,
-      ctime: mtimeMs,
-      birthtime: mtimeMs,
-    })) {
-      Object.assign(this, { [`${name}Ms`]: time, [name]: new Date(Math.round(time)) });
+    Object.assign(this, { atimeMs, mtimeMs, ctimeMs: mtimeMs, birthtimeMs: mtimeMs });
+  }
+
+  static {
+    for (const name of ["atime", "mtime", "ctime", "birthtime"]) {
+      Object.defineProperty(this.prototype, name, {
+        get() {
+          return new Date(Math.round(Number(this[`${name}Ms`])));
+        },
+        set(value) {
+          Object.defineProperty(this, name, { value, writable: true, enumerable: true });
+        },
+      });
     }
   }
 }
 
+function statsOf(found, options) {
+  const stats = new Stats(found);
+  for (const [name, value] of options?.bigint ? Object.entries(stats) : []) {
+    stats[name] = BigInt(Math.floor(value));
+    if (name.endsWith("Ms")) stats[name.replace("Ms", "Ns")] = BigInt(Math.round(value * 1000)) * 1000n;
+  }
+  return stats;
+}
+
 export class Dirent extends Typed {
+  /** The older name of `parentPath`. */
+  get path() {
+    return this.parentPath;
+  }
+
   constructor(name, kind, parentPath) {
     super(kind);
-    Object.assign(this, { name, parentPath, path: parentPath });
+    this.name = name;
+    this.parentPath = parentPath;
   }
 }
 
@@ -164,7 +192,7 @@ export function kindOf(absolute, follow = true) {
 function flagLetters(flags) {
   if (typeof flags === "string") return flags;
   const { O_APPEND, O_TRUNC, O_CREAT, O_EXCL, O_WRONLY, O_RDWR } = constants;
-  const base = flags & O_APPEND ? "a" : flags & (O_TRUNC | O_EXCL) ? "w" : flags & O_CREAT ? "a" : "r";
+  const base = flags & O_APPEND ? "a" : flags & (O_TRUNC | O_EXCL) ? "w" : flags & O_CREAT ? "c+" : "r";
   return base + (flags & O_EXCL ? "x" : "") + (flags & (O_WRONLY | O_RDWR) ? "+" : "");
 }
 
@@ -190,14 +218,10 @@ const seconds = (time) => (time instanceof Date ? time / 1000 : Number(time));
 
 function stat(syscall, file, options) {
   const fd = sharedAt(nameOf(file));
-  if (fd !== undefined) return operations.fstat(fd);
+  if (fd !== undefined) return operations.fstat(fd, options);
   if (options?.throwIfNoEntry === false && !kindOf(path.resolve(nameOf(file)), syscall === "stat"))
     return undefined;
-  return attempt(
-    syscall,
-    [file],
-    (absolute) => new Stats(native.stat(absolute, syscall === "stat"), absolute),
-  );
+  return attempt(syscall, [file], (absolute) => statsOf(native.stat(absolute, syscall === "stat"), options));
 }
 
 export function realPath(absolute, hops = 0) {
@@ -215,12 +239,21 @@ function removeTree(absolute, kind) {
   native.removeFolder(absolute);
 }
 
+const octal = (mode) => (typeof mode === "string" ? parseInt(mode, 8) : mode);
+
+/** The mode that something new must be given, or false if it gets that anyway. */
+function unusualMode(given, usual) {
+  const mode = octal(given ?? usual) & ~native.umask();
+  return mode !== (usual & ~0o022) && mode;
+}
+
 export const operations = {
   open: (file, flags = "r", mode) =>
     attempt("open", [file], (absolute) => {
-      const setsMode = mode !== undefined && !kindOf(absolute);
+      const wanted = /[wac]/.test(flagLetters(flags)) && unusualMode(mode, 0o666);
+      const setsMode = wanted !== false && !kindOf(absolute);
       const fd = native.open(absolute, flagLetters(flags), numbering.lowestFree);
-      if (setsMode) operations.chmod(absolute, mode);
+      if (setsMode) native.setMode(absolute, wanted);
       opened.set(fd, { absolute, appends: flagLetters(flags).includes("a") });
       if (native.descriptorNamed(absolute) !== undefined) share(fd);
       return fd;
@@ -259,12 +292,19 @@ export const operations = {
   },
 
   readFile(file, options) {
-    const bytes = withDescriptor(file, optionsOf(options).flag, undefined, (fd) => {
+    const { encoding, flag } = optionsOf(options);
+    if (typeof file === "string" && !flag && !/^\/(dev|proc)\//.test(file)) {
+      const isText = encoding === "utf8" || encoding === "utf-8";
+      return attempt("open", [file], (absolute) =>
+        isText ? native.readText(absolute) : fromBytes(native.readFile(absolute), encoding),
+      );
+    }
+    const bytes = withDescriptor(file, flag, undefined, (fd) => {
       const pieces = [readPiece(fd, CHUNK)];
       while (pieces.at(-1).length > 0) pieces.push(readPiece(fd, CHUNK));
       return pieces.length <= 2 ? pieces[0] : Buffer.concat(pieces);
     });
-    return fromBytes(bytes, optionsOf(options).encoding);
+    return fromBytes(bytes, encoding);
   },
 
   writeFile(file, data, options) {
@@ -276,14 +316,11 @@ export const operations = {
 
   stat: (file, options) => stat("stat", file, options),
   lstat: (file, options) => stat("lstat", file, options),
-  fstat: (fd) =>
+  fstat: (fd, options) =>
     attempt("fstat", [], () => {
-      const [absolute = "/dev/null", found] = [
-        opened.get(fd)?.absolute,
-        shared.has(fd) && native.statShared(shared.get(fd)),
-      ];
+      const found = shared.has(fd) && native.statShared(shared.get(fd));
       const isOurs = !found || (opened.has(fd) && found[0] === constants.S_IFREG);
-      return new Stats(isOurs ? native.statOpen(fd) : found, absolute);
+      return statsOf(isOurs ? native.statOpen(fd) : found, options);
     }),
   access: (file, wanted = 0) =>
     attempt("access", [file], (absolute) => {
@@ -293,10 +330,11 @@ export const operations = {
   chmod: (file, mode) =>
     attempt("chmod", [file], (absolute) => {
       native.stat(absolute, true);
-      native.setMode(absolute, typeof mode === "string" ? parseInt(mode, 8) : mode);
+      native.setMode(absolute, octal(mode));
     }),
   fchmod: (fd, mode) => operations.chmod(opened.get(fd)?.absolute, mode),
-  futimes: (fd, _, modified) => attempt("futime", [], () => native.setModified(fd, seconds(modified))),
+  futimes: (fd, accessed, modified) =>
+    attempt("futime", [], () => native.setTimes(fd, seconds(accessed), seconds(modified))),
   utimes(file, accessed, modified) {
     const flags = operations.stat(file).isDirectory() ? "r" : "r+";
     withDescriptor(file, flags, undefined, (fd) => operations.futimes(fd, accessed, modified));
@@ -313,8 +351,9 @@ export const operations = {
     for (const below of pending) {
       const parent = below ? path.join(nameOf(folder), below) : nameOf(folder);
       for (const [name, kind] of attempt("scandir", [parent], native.readFolder)) {
-        found.push(withFileTypes ? new Dirent(name, kind, parent) : path.join(below, name));
-        if (recursive && kind === constants.S_IFDIR) pending.push(path.join(below, name));
+        const relative = below ? `${below}/${name}` : name;
+        found.push(withFileTypes ? new Dirent(name, kind, parent) : relative);
+        if (recursive && kind === constants.S_IFDIR) pending.push(relative);
       }
     }
     return found;
@@ -327,7 +366,8 @@ export const operations = {
         missing.unshift(path.dirname(missing[0]));
       for (const each of missing) {
         native.createFolder(each);
-        if (options?.mode) operations.chmod(each, options.mode);
+        const mode = unusualMode(typeof options === "object" ? options?.mode : options, 0o777);
+        if (mode !== false) native.setMode(each, mode);
       }
       return options?.recursive ? missing[0] : undefined;
     }),
@@ -378,6 +418,11 @@ export const operations = {
     else if (options.force !== false) operations.copyFile(from, to);
     else if (options.errorOnExist || !kindOf(path.resolve(to)))
       operations.copyFile(from, to, constants.COPYFILE_EXCL);
+    else return;
+    if (options.preserveTimestamps && !isFolder) {
+      const { atime, mtime } = operations.stat(from);
+      operations.utimes(to, atime, mtime);
+    }
   },
 };
 

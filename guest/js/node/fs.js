@@ -2,6 +2,7 @@
 
 import { Readable, Writable } from "node:stream";
 import { Dirent, Stats, constants, exists, operations, optionsOf } from "./files.js";
+import { glob } from "./glob.js";
 import { later, queueTask } from "./loop.js";
 import { unsupported } from "./native.js";
 
@@ -141,11 +142,41 @@ class FileHandle {
   }
 }
 
+class Dir {
+  #entries;
+
+  constructor(folder, options) {
+    this.path = folder;
+    this.#entries = operations.readdir(folder, { ...options, withFileTypes: true }).values();
+  }
+
+  readSync() {
+    return this.#entries.next().value ?? null;
+  }
+
+  read(callback) {
+    return callback ? withCallback(() => this.readSync())(callback) : later(() => this.readSync());
+  }
+
+  closeSync() {
+    this.#entries = [].values();
+  }
+
+  close(callback) {
+    return callback ? withCallback(() => this.closeSync())(callback) : later(() => this.closeSync());
+  }
+
+  async *[Symbol.asyncIterator]() {
+    yield* this.#entries;
+  }
+}
+
 const promises = { constants };
 const fs = {
   constants,
   promises,
   Stats,
+  Dir,
   Dirent,
   ReadStream,
   WriteStream,
@@ -156,13 +187,19 @@ const fs = {
   watch: unsupported("fs.watch"),
   watchFile: unsupported("fs.watchFile"),
 };
-for (const [name, operation] of Object.entries(operations)) {
+for (const [name, operation] of Object.entries({
+  ...operations,
+  glob,
+  opendir: (...args) => new Dir(...args),
+})) {
   fs[`${name}Sync`] = operation;
   fs[name] = withCallback(operation, name === "read" || name === "write" ? (args) => [args[1]] : undefined);
   if (!/^(f|close$|read$|write$)/.test(name)) promises[name] = (...args) => later(() => operation(...args));
 }
 for (const resolver of [fs.realpath, fs.realpathSync]) resolver.native = resolver;
 promises.open = (...args) => later(() => new FileHandle(operations.open(...args)));
-promises.opendir = async (folder) => Readable.from(await promises.readdir(folder, { withFileTypes: true }));
+promises.glob = async function* (...args) {
+  yield* glob(...args);
+};
 
 export default fs;

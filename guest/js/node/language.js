@@ -1,11 +1,11 @@
 // Where QuickJS's own built-ins differ from V8's in ways that scripts can see.
 
 import { Intl } from "__wasm_rquickjs_builtin/intl";
-import { intl_collator_compare } from "./adapters.js";
+import { Collator, localeCompare } from "./collation.js";
 import { DATE, DateTimeFormat, TIME, withDefaults } from "./dates.js";
-import { refuseOthers } from "./locale.js";
+import { refuseOthers, tagOf } from "./locale.js";
 import { NumberFormat } from "./numbers.js";
-import { native } from "./native.js";
+import { native, unsupported } from "./native.js";
 
 function define(target, name, value) {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
@@ -19,21 +19,30 @@ define(Math, "random", function random() {
   return ((pool[used++] >>> 11) * 2 ** 32 + pool[used++]) / 2 ** 53;
 });
 
-const compareWithOptions = String.prototype.localeCompare;
-define(String.prototype, "localeCompare", function localeCompare(other, locales, options) {
-  if (options) return compareWithOptions.call(this, other, locales, options);
-  return intl_collator_compare(`${this}`, `${other}`);
-});
+define(String.prototype, "localeCompare", localeCompare);
 
-// These two can be called without `new`.
-for (const Format of [DateTimeFormat, NumberFormat]) {
+function lastGroup(choose) {
+  return () => (choose(native.lastMatch()) ?? []).map((unit) => String.fromCharCode(unit)).join("");
+}
+const lastMatchParts = [
+  ...Array.from({ length: 9 }, (_, at) => [`$${at + 1}`, lastGroup((groups) => groups[at + 1])]),
+  ["lastMatch $&", lastGroup((groups) => groups[0])],
+  ["lastParen $+", lastGroup((groups) => groups.slice(1).at(-1))],
+  ["input $_ leftContext $` rightContext $'", unsupported("The text around RegExp's last match")],
+];
+for (const [names, get] of lastMatchParts)
+  for (const name of names.split(" ")) Object.defineProperty(RegExp, name, { get, configurable: true });
+
+// These can be called without `new`.
+for (const Format of [Collator, DateTimeFormat, NumberFormat]) {
   Intl[Format.name] = new Proxy(Format, { apply: (_, __, args) => new Format(...args) });
 }
 
 // The borrowed formatters would answer in English whatever was asked.
 for (const name of ["ListFormat", "PluralRules", "RelativeTimeFormat"]) {
   const construct = (Format, [locales, options]) => {
-    refuseOthers(locales, options, { type: true, style: ["long"], numeric: true });
+    tagOf(locales);
+    refuseOthers(options, { type: true, style: ["long"], numeric: true });
     return new Format(locales, options);
   };
   Intl[name] = new Proxy(Intl[name], { construct });

@@ -134,6 +134,11 @@ native.isBuiltin = (specifier) => builtinName(specifier) !== undefined;
 Object.assign(native, { filesFor, packageOf });
 builtins.module = { createRequire, isBuiltin: native.isBuiltin, builtinModules: Object.keys(builtins) };
 
+export function checkSyntax(file, text) {
+  const code = load(file, text);
+  if (typeof code === "string") native.checkModule(code);
+}
+
 /** Runs the main script. For an ES module, gives the promise of its end. */
 export function runMain(file, text) {
   mainFile = file;

@@ -1,6 +1,6 @@
-// `Intl.NumberFormat` for en-US. An option that it does not know is an error.
+// `Intl.NumberFormat` for en-US, and for plain numbers in some other locales. An option that it does not know is an error.
 
-import { refuseOthers } from "./locale.js";
+import { refuseOthers, tagOf } from "./locale.js";
 
 const CURRENCIES = {
   USD: "$",
@@ -30,6 +30,23 @@ const SUPPORTED = {
   maximumSignificantDigits: true,
 };
 
+/** What stands between groups of digits, and for the point. */
+const SEPARATORS = {
+  "en-GB": ",.",
+  "en-CA": ",.",
+  "en-AU": ",.",
+  "ja-JP": ",.",
+  "ko-KR": ",.",
+  "zh-CN": ",.",
+  "zh-TW": ",.",
+  "de-DE": ".,",
+  "pt-BR": ".,",
+  "nl-NL": ".,",
+  "fr-FR": "\u202f,",
+  "ru-RU": "\u00a0,",
+};
+const PLAIN = { ...SUPPORTED, style: ["decimal"], notation: ["standard"] };
+
 /** A number's shortest digits, and how many of them stand before the point. */
 function decimal(size) {
   if (typeof size === "bigint") return [`${size}`, `${size}`.length];
@@ -51,10 +68,11 @@ export class NumberFormat {
   #options;
 
   constructor(locales, options = {}) {
-    refuseOthers(locales, options, SUPPORTED);
+    const locale = tagOf(locales, SEPARATORS);
+    refuseOthers(options, locale === "en-US" ? SUPPORTED : PLAIN);
     if (options.style === "currency" && !options.currency)
       throw new TypeError("Currency code is required with currency style.");
-    this.#options = { style: "decimal", ...options };
+    this.#options = { locale, style: "decimal", ...options };
     this.format = this.format.bind(this);
   }
 
@@ -86,9 +104,10 @@ export class NumberFormat {
     const padded = whole.padStart(minimumIntegerDigits, "0");
     const grouped = useGrouping ?? (notation !== "compact" || padded.length > 4);
     const shown = fraction.padEnd(this.#places(point)[0], "0");
+    const [comma, dot] = SEPARATORS[this.#options.locale] ?? ",.";
     return (
-      (grouped ? padded.replace(/\B(?=(\d{3})+$)/g, ",") : padded) +
-      (shown && `.${shown}`) +
+      (grouped ? padded.replace(/\B(?=(\d{3})+$)/g, comma) : padded) +
+      (shown && dot + shown) +
       COMPACT_UNITS[unit]
     );
   }
@@ -113,6 +132,6 @@ export class NumberFormat {
   }
 
   resolvedOptions() {
-    return { locale: "en-US", ...this.#options };
+    return { ...this.#options };
   }
 }

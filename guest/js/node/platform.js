@@ -1,5 +1,6 @@
 // The small modules that describe the machine, or stand for what a sandbox does not have.
 
+import { MessageChannel, MessagePort, receiveMessageOnPort } from "./messages.js";
 import { native, unsupported } from "./native.js";
 import { env, state } from "./process.js";
 import { signalNumbers } from "./signals.js";
@@ -55,7 +56,10 @@ export const worker_threads = {
   parentPort: null,
   workerData: null,
   threadId: 0,
-  ...missing("A thread", "Worker MessageChannel"),
+  MessageChannel,
+  MessagePort,
+  receiveMessageOnPort,
+  ...missing("A thread", "Worker"),
 };
 
 export const vm = {

@@ -9,7 +9,7 @@ import { deliverSignalsTo, sendSignal } from "./signals.js";
 export { nextTick };
 
 /** The release whose behaviour this follows, for scripts that check. */
-const VERSION = "22.18.0";
+const VERSION = "26.15.1";
 const variables = {};
 export const state = { cwd: "/", started: 0, exiting: false };
 
@@ -48,11 +48,23 @@ const process = Object.assign(new EventEmitter(), {
   hrtime,
   cwd: () => state.cwd,
   uptime: () => (native.now() - state.started) / 1000,
-  umask: () => 0o022,
   getuid: () => 1000,
   getgid: () => 1000,
   geteuid: () => 1000,
-  memoryUsage: () => ({ rss: 0, heapTotal: 0, heapUsed: 0, external: 0, arrayBuffers: 0 }),
+  // QuickJS's heap is the instance's one memory.
+  memoryUsage: () => ({
+    rss: native.memorySize(),
+    heapTotal: native.memorySize(),
+    heapUsed: native.memorySize(),
+    external: 0,
+    arrayBuffers: 0,
+  }),
+
+  umask(mask) {
+    const old = native.umask();
+    if (mask !== undefined) native.setUmask(typeof mask === "string" ? parseInt(mask, 8) : mask);
+    return old;
+  },
 
   chdir(folder) {
     process.getBuiltinModule("fs").readdirSync(folder);

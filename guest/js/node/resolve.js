@@ -11,10 +11,12 @@ import { codedError, native } from "./native.js";
 const EXTENSIONS = ["", ".js", ".json", ".ts", ".mjs", ".cjs", ".mts"];
 /** Where the host shows the packages that it has installed. */
 const INSTALLED = "/.skillcell/node_modules";
+/** Those of `exports` that always hold. */
+export const conditions = ["node", "default"];
 const manifests = new Map();
 
 export function readText(file) {
-  const text = native.decodeUtf8(native.readFile(file));
+  const text = native.readText(file);
   return text[0] === "\ufeff" ? text.slice(1) : text;
 }
 
@@ -68,7 +70,7 @@ function asFileOrFolder(name) {
 /** The first target whose conditions hold; null if the entry is blocked. */
 function chooseTarget(target, condition) {
   if (typeof target === "string" || target === null) return target;
-  const applies = ([key]) => Array.isArray(target) || ["node", "default", condition].includes(key);
+  const applies = ([key]) => Array.isArray(target) || key === condition || conditions.includes(key);
   const choices = Object.entries(target).filter(applies);
   return choices.map(([, choice]) => chooseTarget(choice, condition)).find((choice) => choice !== undefined);
 }

@@ -3,6 +3,8 @@
 //! Rust supplies primitives (`native`), module loading (`loader`) and the parser-based work
 //! (`typescript`, `inspect`). Node's behaviour is written in JavaScript, under `node/`.
 
+#[path = "../../shell/src/system/allocator.rs"]
+mod allocator;
 #[path = "../../../wit/conventions.rs"]
 mod conventions;
 mod inspect;

@@ -7,7 +7,7 @@ use crate::system::files::{self, About};
 use crate::system::replace::Replacement;
 use crate::system::stream::Stream;
 use crate::system::tasks::{self, Boxed};
-use crate::text;
+use crate::text::{self, Locale};
 
 /// Output is passed on at this size, and whenever the command waits or ends.
 const OUTPUT_BUFFER: usize = 32 * 1024;
@@ -44,6 +44,8 @@ pub(crate) struct Call<'a> {
     /// The status that an error gives.
     pub(crate) failure: i32,
     pub(crate) builtin: bool,
+    /// How records are decoded.
+    pub(crate) locale: Locale,
     output: Vec<u8>,
 }
 
@@ -55,8 +57,16 @@ impl<'a> Call<'a> {
         builtin: bool,
     ) -> Outcome<i32> {
         let name = files::base_name(&words[0]);
-        let mut call =
-            Self { shell, name, args: &words[1..], status: 0, failure: 1, builtin, output: Vec::new() };
+        let mut call = Self {
+            shell,
+            name,
+            args: &words[1..],
+            status: 0,
+            failure: 1,
+            builtin,
+            locale: Locale::Utf8,
+            output: Vec::new(),
+        };
         let outcome = command(&mut call).await;
         match call.flush().await.and(outcome) {
             Err(Stop::Error(message)) => call.warn(&message),
@@ -64,6 +74,11 @@ impl<'a> Call<'a> {
             outcome => outcome?,
         }
         Ok(call.status)
+    }
+
+    /// For a utility that tells characters from bytes.
+    pub(crate) fn follow_locale(&mut self) {
+        self.locale = Locale::of(|name| self.shell.exported(name));
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) {
@@ -132,7 +147,12 @@ impl<'a> Call<'a> {
     /// Whether an operand is the file that standard output writes to.
     pub(crate) fn is_output(&self, name: &str) -> bool {
         let output = self.shell.descriptor(1).ok().filter(|output| output.path().is_some());
-        output.is_some_and(|output| self.open_live(name).is_ok_and(|input| input.is_same_file(&output)))
+        let path = if name == "-" {
+            self.shell.descriptor(0).ok().and_then(|input| input.path().map(str::to_owned))
+        } else {
+            Some(self.shell.path(name))
+        };
+        output.zip(path).is_some_and(|(output, path)| output.is_file_at(&path))
     }
 
     /// Opens an operand for reading; `-` is standard input. A file that is also the output is read
@@ -149,14 +169,19 @@ impl<'a> Call<'a> {
         if name == "-" { self.shell.descriptor(0) } else { self.shell.open(name, "<") }.about(name)
     }
 
-    /// As `open`, for commands that go on to their other operands.
+    /// As `open`, where a folder is an error.
+    pub(crate) fn open_file(&self, name: &str) -> Result<Rc<Stream>, String> {
+        let input = self.open(name)?;
+        if input.is_folder() { Err(format!("{name}: Is a directory")) } else { Ok(input) }
+    }
+
+    /// As `open_file`, for commands that go on to their other operands.
     pub(crate) fn try_open(&mut self, name: &str) -> Option<Rc<Stream>> {
-        let folder = name != "-" && files::is_folder(&self.shell.path(name));
-        self.checked(if folder { Err(format!("{name}: Is a directory")) } else { self.open(name) })
+        self.checked(self.open_file(name))
     }
 
     pub(crate) async fn read(&self, name: &str) -> Result<Vec<u8>, String> {
-        self.open(name)?.read_to_end().await.about(name)
+        self.open_file(name)?.read_to_end().await.about(name)
     }
 
     /// Writes a whole file, or leaves it as it was. `-` is standard output.
@@ -205,11 +230,38 @@ impl<'a> Call<'a> {
             }
         };
         let split = |bytes: &[u8]| {
-            bytes
-                .strip_suffix(&[delimiter])
-                .map_or_else(|| (text::decode(bytes), false), |body| (text::decode(body), true))
+            let body = bytes.strip_suffix(&[delimiter]);
+            (self.locale.decode(body.unwrap_or(bytes)).into(), body.is_some())
         };
         Ok((length > 0).then(|| input.consume(length, split)))
+    }
+
+    /// Waits for whole records, and gives the length of all that are buffered. It is zero at the end.
+    pub(crate) async fn records_in_hand(&mut self, input: &Stream, delimiter: u8) -> Outcome<usize> {
+        self.flush().await?;
+        let first = input.fill_record(delimiter).await?;
+        Ok(input.peek(|bytes| memchr::memrchr(delimiter, bytes)).map_or(first, |last| last + 1))
+    }
+
+    /// As `for_records`, but quicker, for a command that needs only their bytes.
+    pub(crate) async fn for_lines(
+        &mut self,
+        names: &[String],
+        delimiter: u8,
+        mut each: impl FnMut(&mut Self, &[u8]),
+    ) -> Outcome {
+        for name in names {
+            let Some(input) = self.try_open(name) else { continue };
+            while let length @ 1.. = self.records_in_hand(&input, delimiter).await? {
+                input.consume(length, |bytes| {
+                    let (mut start, unended) = (0, (bytes[length - 1] != delimiter).then_some(length));
+                    for end in memchr::memchr_iter(delimiter, bytes).chain(unended) {
+                        each(self, &bytes[std::mem::replace(&mut start, end + 1)..end]);
+                    }
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Calls `each` with every record of the named inputs, as they arrive.

@@ -1,71 +1,98 @@
 //! The conversions of C's `printf`, shared by the builtin, `awk`, `seq`, `stat` and `find`.
 
-#[derive(Default)]
-pub(crate) struct Conversion {
-    pub(crate) flags: String,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Conversion<'a> {
+    pub(crate) flags: &'a str,
     pub(crate) width: usize,
     pub(crate) precision: Option<usize>,
 }
 
-impl Conversion {
+impl<'a> Conversion<'a> {
     /// Reads what stands between `%` and the letter. `star` supplies a `*`.
-    pub(crate) fn parse(rest: &mut &str, star: &mut dyn FnMut() -> i64) -> Self {
-        let mut take = |rest: &mut &str, set: &str| {
-            let (taken, after) = rest.split_at(rest.find(|c| !set.contains(c)).unwrap_or(rest.len()));
-            *rest = after;
-            if taken == "*" { star().to_string() } else { taken.to_owned() }
+    pub(crate) fn parse(rest: &mut &'a str, star: &mut dyn FnMut() -> i64) -> Self {
+        let take = |rest: &mut &'a str, wanted: fn(&u8) -> bool| {
+            let taken;
+            (taken, *rest) = rest.split_at(rest.bytes().take_while(wanted).count());
+            taken
         };
-        let mut flags = take(rest, "-+ #0'");
-        let width: i32 = take(rest, "0123456789*").parse().unwrap_or(0);
-        flags.extend((width < 0).then_some('-'));
-        let precision =
-            (!take(rest, ".").is_empty()).then(|| take(rest, "0123456789*").parse::<i32>().unwrap_or(0));
+        let mut count = |rest: &mut &'a str| match take(rest, |byte| matches!(byte, b'0'..=b'9' | b'*')) {
+            "*" => i32::try_from(star()).unwrap_or(0),
+            digits => digits.parse().unwrap_or(0),
+        };
+        let flags = take(rest, |byte| matches!(byte, b'-' | b'+' | b' ' | b'#' | b'0' | b'\''));
+        let width = count(rest);
+        let precision = (!take(rest, |byte| *byte == b'.').is_empty()).then(|| count(rest));
         Self {
-            flags,
+            flags: if width >= 0 {
+                flags
+            } else if flags.contains('+') {
+                "-+"
+            } else {
+                "-"
+            },
             width: width.unsigned_abs() as usize,
             precision: precision.and_then(|precision| precision.try_into().ok()),
         }
     }
 
+    fn has(&self, flag: u8) -> bool {
+        self.flags.bytes().any(|other| other == flag)
+    }
+
     pub(crate) fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let bytes = &bytes[..bytes.len().min(self.precision.unwrap_or(usize::MAX))];
         let padding = vec![b' '; self.width.saturating_sub(bytes.len())];
-        if self.flags.contains('-') { [bytes, &padding].concat() } else { [&padding, bytes].concat() }
+        if self.has(b'-') { [bytes, &padding].concat() } else { [&padding, bytes].concat() }
     }
 
     /// As `bytes`, counting characters.
     pub(crate) fn text(&self, text: &str) -> String {
-        let text: String = text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
-        let padding = " ".repeat(self.width.saturating_sub(text.chars().count()));
-        if self.flags.contains('-') { text + &padding } else { padding + &text }
+        let mut out = String::new();
+        self.push_text(&mut out, text);
+        out
+    }
+
+    pub(crate) fn push_text(&self, out: &mut String, text: &str) {
+        let end = self.precision.and_then(|count| text.char_indices().nth(count));
+        let text = end.map_or(text, |(end, _)| &text[..end]);
+        let missing = if self.width == 0 { 0 } else { self.width.saturating_sub(text.chars().count()) };
+        self.fill(out, missing, ["", text], false);
+    }
+
+    /// Zeros go between the two parts.
+    fn fill(&self, out: &mut String, missing: usize, [prefix, body]: [&str; 2], zeros: bool) {
+        let place = if self.has(b'-') { 2 } else { usize::from(zeros && self.has(b'0')) };
+        for (at, part) in [prefix, body, ""].into_iter().enumerate() {
+            if at == place {
+                out.extend(std::iter::repeat_n(if place == 1 { '0' } else { ' ' }, missing));
+            }
+            out.push_str(part);
+        }
     }
 
     fn sign(&self, negative: bool) -> &'static str {
         if negative {
             "-"
         } else {
-            ["+", " "].into_iter().find(|sign| self.flags.contains(sign)).unwrap_or("")
+            ["+", " "].into_iter().find(|sign| self.has(sign.as_bytes()[0])).unwrap_or("")
         }
     }
 
     fn pad(&self, prefix: &str, digits: &str, zeros: bool) -> String {
-        let missing = self.width.saturating_sub(prefix.len() + digits.len());
-        if self.flags.contains('-') {
-            format!("{prefix}{digits}{}", " ".repeat(missing))
-        } else if zeros && self.flags.contains('0') {
-            format!("{prefix}{}{digits}", "0".repeat(missing))
-        } else {
-            format!("{}{prefix}{digits}", " ".repeat(missing))
-        }
+        let (length, mut out) = (prefix.len() + digits.len(), String::new());
+        out.reserve(self.width.max(length));
+        self.fill(&mut out, self.width.saturating_sub(length), [prefix, digits], zeros);
+        out
     }
 
     pub(crate) fn integer(&self, letter: char, value: i64) -> String {
-        let marked = |prefix| if self.flags.contains('#') && value != 0 { prefix } else { "" };
+        let marked = |prefix| if self.has(b'#') && value != 0 { prefix } else { "" };
         let (prefix, digits) = match letter {
             'o' => (marked("0"), format!("{value:o}")),
             'x' => (marked("0x"), format!("{value:x}")),
             'X' => (marked("0X"), format!("{value:X}")),
             'u' => ("", (value as u64).to_string()),
+            _ if value == 0 && self.precision == Some(0) => (self.sign(false), String::new()),
             _ => (self.sign(value < 0), value.unsigned_abs().to_string()),
         };
         let zeros = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len()));
@@ -85,7 +112,7 @@ impl Conversion {
             'e' => format!("{}e{:+03}", scientific(precision).0, scientific(precision).1),
             _ => {
                 let trim = |text: String| {
-                    if text.contains('.') && !self.flags.contains('#') {
+                    if text.contains('.') && !self.has(b'#') {
                         text.trim_end_matches('0').trim_end_matches('.').into()
                     } else {
                         text

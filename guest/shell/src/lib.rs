@@ -36,6 +36,9 @@ mod bindings {
 #[used]
 static PROGRAMS: [u8; utilities::NAMES.len()] = *utilities::NAMES.as_bytes().first_chunk().unwrap();
 
+/// A hash map that keeps the order of insertion.
+type OrderedMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::FixedState>;
+
 struct Engine;
 
 bindings::export!(Engine with_types_in bindings);
@@ -57,6 +60,7 @@ impl Guest for Engine {
             inherited.map(|number| (number as i32, Stream::inherited(number))).collect();
         let errors = descriptors.get(&2).map(Rc::downgrade).unwrap_or_default();
         let mut shell = Shell::new(invocation.env, invocation.cwd, descriptors, process::root());
+        shell.umask = host::permissions::umask();
         shell.process.is_only_a_launcher.set(true);
         let mut running = Box::pin(async move { shell.run_program(&invocation.argv).await });
         let status = tasks::block_on(&mut running).unwrap_or_else(|| {

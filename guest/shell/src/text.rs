@@ -14,13 +14,66 @@ fn raw_byte(character: char) -> Option<u8> {
     u8::try_from((character as u32).checked_sub(RAW_BYTES)?).ok()
 }
 
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    if let Ok(text) = str::from_utf8(bytes)
-        && !bytes.contains(&RAW_LEAD)
-    {
-        return text.to_owned();
+fn stand_in(byte: &u8) -> Option<char> {
+    char::from_u32(RAW_BYTES + u32::from(*byte))
+}
+
+/// What the characters of a text are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Locale {
+    Utf8,
+    /// As under `LC_ALL=C`. Every byte beyond ASCII has a stand-in.
+    Bytes,
+}
+
+impl Locale {
+    /// `variable` looks one up in the environment.
+    pub(crate) fn of<'a>(variable: impl Fn(&str) -> Option<&'a str>) -> Self {
+        let name =
+            ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().filter_map(variable).find(|name| !name.is_empty());
+        if matches!(name, Some("C" | "POSIX")) { Self::Bytes } else { Self::Utf8 }
     }
-    let stand_in = |byte: &u8| char::from_u32(RAW_BYTES + u32::from(*byte));
+
+    pub(crate) fn decode(self, bytes: &[u8]) -> Cow<'_, str> {
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8.
+            return unsafe { str::from_utf8_unchecked(bytes) }.into();
+        }
+        match self {
+            Self::Bytes => bytes.iter().map(|byte| self.character((*byte).into())).collect(),
+            Self::Utf8
+                if memchr::memchr(RAW_LEAD, bytes).is_none()
+                    && let Ok(text) = str::from_utf8(bytes) =>
+            {
+                text.into()
+            }
+            Self::Utf8 => with_stand_ins(bytes).into(),
+        }
+    }
+
+    /// The same bytes, as this locale reads them.
+    pub(crate) fn recode(self, text: &str) -> Cow<'_, str> {
+        if text.is_ascii() { text.into() } else { self.decode(&encode(text)).into_owned().into() }
+    }
+
+    /// The character of this number, or else its lowest byte.
+    pub(crate) fn character(self, code: u32) -> char {
+        let (known, byte) = (char::from_u32(code).filter(|_| self == Self::Utf8), code as u8);
+        known.or(stand_in(&byte).filter(|_| !byte.is_ascii())).unwrap_or(byte.into())
+    }
+}
+
+/// How many bytes at the end may be a character whose rest is still to come.
+pub(crate) fn unfinished_length(bytes: &[u8]) -> usize {
+    let last_start = (1..).zip(bytes.iter().rev().take(3)).find(|(_, byte)| **byte & 0xc0 != 0x80);
+    last_start.filter(|(length, byte)| byte.leading_ones() as usize > *length).map_or(0, |(length, _)| length)
+}
+
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    Locale::Utf8.decode(bytes).into()
+}
+
+fn with_stand_ins(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
@@ -35,7 +88,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn encode(text: &str) -> Cow<'_, [u8]> {
-    if !text.as_bytes().contains(&RAW_LEAD) {
+    if text.is_ascii() || memchr::memchr(RAW_LEAD, text.as_bytes()).is_none() {
         return Cow::Borrowed(text.as_bytes());
     }
     let mut bytes = Vec::with_capacity(text.len());

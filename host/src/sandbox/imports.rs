@@ -4,6 +4,7 @@ use super::bindings::{Engine, advice, code, permissions, precompiled};
 use super::instance::{Guest, Running};
 use super::{MissingModule, files};
 use crate::report::DenialKind;
+use std::sync::atomic::Ordering::Relaxed;
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -19,6 +20,19 @@ pub(super) fn linker(engine: &wasmtime::Engine) -> Result<Linker<Guest>> {
 }
 
 impl permissions::Host for Guest {
+    fn last_examined(&mut self) -> Result<permissions::Details> {
+        Ok(self.examined.details)
+    }
+
+    fn umask(&mut self) -> Result<u32> {
+        Ok(self.running().process.umask.load(Relaxed))
+    }
+
+    fn set_umask(&mut self, mask: u32) -> Result<()> {
+        self.running().process.umask.store(mask & 0o777, Relaxed);
+        Ok(())
+    }
+
     fn mode(&mut self, path: String) -> Result<Option<u32>> {
         Ok(self.files().mode(path.as_ref()))
     }

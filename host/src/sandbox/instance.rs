@@ -2,6 +2,7 @@
 
 use super::bindings::{Engine as Exports, EnginePre, Invocation};
 use super::channels::{CHUNK, WasiStream};
+use super::files::Examined;
 use super::fuel::{Meter, SLICE};
 use super::processes::Process;
 use super::requests::Exchange;
@@ -24,8 +25,7 @@ const MAX_HOST_CALL_BYTES: usize = 256 << 20;
 pub(super) struct Guest {
     wasi: WasiCtx,
     pub table: ResourceTable,
-    /// The place in `table` of the file that it last asked about.
-    pub examined: u32,
+    pub examined: Examined,
     running: Option<Running>,
     /// The size of its memories and tables, until there is a run to charge them to.
     initial_size: usize,
@@ -56,7 +56,13 @@ impl Guest {
         table.set_max_capacity(MAX_HANDLES);
         let mut store = Store::new(
             engine,
-            Self { wasi: WasiCtx::default(), table, examined: u32::MAX, running: None, initial_size: 0 },
+            Self {
+                wasi: WasiCtx::default(),
+                table,
+                examined: Examined::default(),
+                running: None,
+                initial_size: 0,
+            },
         );
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(MAX_HOST_CALL_BYTES);

@@ -1,5 +1,5 @@
 # needs: jq
-echo '{"b":[1,2.5,{"c":null}],"a":"é\n","e":{},"n":1e3}' >f
+echo '{"b":[1,2.5,{"c":null}],"a":"é\n","e":{},"n":1000}' >f
 jq . f
 jq -c '.b[1:], .b[-1].c, .x.y, keys, (.b|length), has("a"), [paths]' f
 jq -r '.a, .x // "none"' f

@@ -1,37 +1,20 @@
-//! Text encoding, hashing, compression and URLs.
+//! Hashing and URLs.
 
-use std::io::Read;
-
-use flate2::{Compression, read};
-use rquickjs::{Ctx, Exception, Object, Result};
+use rquickjs::{Object, Result};
 use sha2::Digest;
-use unicode_segmentation::UnicodeSegmentation;
 use url::{Url, quirks};
 
 use super::{Bytes, functions};
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
-        "encodeUtf8" => |text: String| Bytes(text.into()),
-        "decodeUtf8" => |bytes: Bytes| String::from_utf8_lossy(&bytes.0).into_owned(),
-        "isUtf8" => |bytes: Bytes| str::from_utf8(&bytes.0).is_ok(),
-        "segment" => segment,
         "hash" => hash,
-        "flate" => flate,
         "parseUrl" => |input: String, base: Option<String>| {
             base.map_or_else(|| Url::parse(&input), |base| Url::parse(&base)?.join(&input)).ok().map(|url| url_parts(&url))
         },
         "changeUrl" => change_url,
         "domainToAscii" => |domain: String| quirks::domain_to_ascii(&domain),
         "domainToUnicode" => |domain: String| quirks::domain_to_unicode(&domain),
-    }
-}
-
-fn segment(text: String, granularity: String) -> Vec<String> {
-    match granularity.as_str() {
-        "word" => text.split_word_bounds().map(str::to_owned).collect(),
-        "sentence" => text.split_sentence_bounds().map(str::to_owned).collect(),
-        _ => text.graphemes(true).map(str::to_owned).collect(),
     }
 }
 
@@ -45,23 +28,6 @@ fn hash(algorithm: String, Bytes(bytes): Bytes) -> Option<Bytes> {
         "sha512" => sha2::Sha512::digest(bytes).to_vec(),
         _ => return None,
     }))
-}
-
-/// `operation` is the name of a function of `node:zlib`.
-fn flate(ctx: Ctx, operation: String, Bytes(bytes): Bytes, level: u32) -> Result<Bytes> {
-    let (input, level, mut output) = (bytes.as_slice(), Compression::new(level.min(9)), Vec::new());
-    let mut reader: Box<dyn Read> = match operation.as_str() {
-        "gzip" => Box::new(read::GzEncoder::new(input, level)),
-        "deflate" => Box::new(read::ZlibEncoder::new(input, level)),
-        "deflateRaw" => Box::new(read::DeflateEncoder::new(input, level)),
-        "inflateRaw" => Box::new(read::DeflateDecoder::new(input)),
-        name if name == "gunzip" || name == "unzip" && input.starts_with(b"\x1f\x8b") => {
-            Box::new(read::MultiGzDecoder::new(input))
-        }
-        _ => Box::new(read::ZlibDecoder::new(input)),
-    };
-    reader.read_to_end(&mut output).map_err(|error| Exception::throw_message(&ctx, &error.to_string()))?;
-    Ok(Bytes(output))
 }
 
 /// In the order of `URL_PARTS` in `node/adapters.js`.

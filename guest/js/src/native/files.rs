@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::fs::{self, File, FileType, Metadata};
+use std::fs::{self, File, FileTimes, FileType, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -60,24 +60,28 @@ pub(super) fn add(native: &Object) -> Result<()> {
         }),
         "write" => |descriptor, bytes: Bytes, position| with_file(descriptor, position, |file| file.write_all(&bytes.0)),
         "truncate" => |descriptor, length: f64| with_file(descriptor, None, |file| file.set_len(length as u64)),
-        "setModified" => |descriptor, seconds: f64| with_file(descriptor, None, |file| {
-            file.set_modified(UNIX_EPOCH + Duration::try_from_secs_f64(seconds).unwrap_or_default())
+        "setTimes" => |descriptor, accessed: f64, modified: f64| with_file(descriptor, None, |file| {
+            let time = |seconds| UNIX_EPOCH + Duration::try_from_secs_f64(seconds).unwrap_or_default();
+            file.set_times(FileTimes::new().set_accessed(time(accessed)).set_modified(time(modified)))
         }),
         "statOpen" => |descriptor| with_file(descriptor, None, |file| file.metadata().map(describe)),
         "stat" => |path: String, follow: bool| Io(if follow { fs::metadata(path) } else { fs::symlink_metadata(path) }.map(describe)),
         "readFile" => |path: String| Io(fs::read(path).map(Bytes)),
+        "readText" => |path: String| Io(fs::read(path).map(String::from_utf8_lossy_owned)),
         "readFolder" => |path: String| Io(read_folder(&path)),
         "readLink" => |path: String| Io(fs::read_link(path).map(|target| target.to_string_lossy().into_owned())),
         "createFolder" => |path: String| Io(fs::create_dir(path)),
         "removeFolder" => |path: String| Io(fs::remove_dir(path)),
         "removeFile" => |path: String| Io(fs::remove_file(path)),
         "rename" => |from: String, to: String| Io(fs::rename(from, to)),
+        "umask" => permissions::umask,
+        "setUmask" => permissions::set_umask,
         "mode" => |path: String| permissions::mode(&path),
         "setMode" => |path: String, mode| Io(permissions::set_mode(&path, mode).then_some(()).ok_or(ErrorKind::PermissionDenied.into())),
     }
 }
 
-/// `flags` are Node's, such as `a+` or `wx`.
+/// `flags` are Node's, such as `a+` or `wx`, and `c` to create a file without emptying it.
 fn open(path: &str, flags: &str, lowest: u32) -> io::Result<u32> {
     let has = |letters: &str| flags.contains(|flag| letters.contains(flag));
     let file = File::options()
@@ -85,7 +89,7 @@ fn open(path: &str, flags: &str, lowest: u32) -> io::Result<u32> {
         .write(has("wa+"))
         .append(has("a"))
         .truncate(has("w"))
-        .create(has("wa"))
+        .create(has("wac"))
         .create_new(has("x"))
         .open(path)?;
     Ok(OPEN.with_borrow_mut(|open| {
@@ -127,17 +131,21 @@ fn kind(kind: FileType) -> u32 {
     kinds.into_iter().find(|kind| kind.0).map_or(0o020_000, |kind| kind.1)
 }
 
-/// Kind, size, and the times of last change and access in milliseconds.
+/// Kind, size, the times of last change and access in milliseconds, permissions, inode and links.
 fn describe(metadata: Metadata) -> Vec<f64> {
     let milliseconds = |time: io::Result<SystemTime>| {
         time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default().as_secs_f64()
             * 1000.0
     };
+    let details = permissions::last_examined();
     vec![
         kind(metadata.file_type()).into(),
         metadata.len() as f64,
         milliseconds(metadata.modified()),
         milliseconds(metadata.accessed()),
+        details.mode.into(),
+        details.inode as f64,
+        details.links as f64,
     ]
 }
 

@@ -3,8 +3,11 @@
 mod bytes;
 mod descriptors;
 mod files;
+mod last_match;
 mod programs;
 mod system;
+mod text;
+mod zlib;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::convert::List;
@@ -53,9 +56,19 @@ pub(crate) fn object<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
 /// Leaves the object in a global, from which `node/native.js` takes it.
 pub(crate) fn install(ctx: &Ctx) -> Result<()> {
     let native = Object::new(ctx.clone())?;
-    [add, bytes::add, descriptors::add, files::add, programs::add, system::add]
-        .iter()
-        .try_for_each(|add| add(&native))?;
+    [
+        add,
+        bytes::add,
+        descriptors::add,
+        files::add,
+        last_match::add,
+        programs::add,
+        system::add,
+        text::add,
+        zlib::add,
+    ]
+    .iter()
+    .try_for_each(|add| add(&native))?;
     ctx.store_userdata(Installed(native.clone())).map_err(|_| rquickjs::Error::Unknown)?;
     ctx.globals().set("native", native)
 }
@@ -68,6 +81,8 @@ fn add(native: &Object) -> Result<()> {
         "runJobs" => |ctx: Ctx| ctx.drain_jobs().map_err(|_| rquickjs::Error::Exception),
         "stripTypes" => |ctx: Ctx, source: String| typescript::strip(&source).map_err(|problem| Exception::throw_syntax(&ctx, &problem)),
         "classId" => class_id,
+        "checkModule" => |ctx: Ctx, source: String| typescript::strip(&source).map(drop).map_err(|problem| Exception::throw_syntax(&ctx, &problem)),
+        "collectGarbage" => |ctx: Ctx| ctx.run_gc(),
         "promiseDetails" => promise_details,
         "proxyDetails" => proxy_details,
     }

@@ -19,6 +19,7 @@ pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
         "now" => || monotonic_clock::now() as f64 / 1e6,
         "random" => |length: u32| Bytes(wasip2::random::random::get_random_bytes(length.into())),
+        "memorySize" => || (core::arch::wasm32::memory_size::<0>() as f64) * 65536.0,
         "exit" => process::exit,
         "zoneOffset" => |name: String, milliseconds: f64| zone(&name).map(|zone| offset(&zone, (milliseconds / 1000.0) as i64)),
         "setZone" => |name: String| LOCAL_ZONE.set(zone(&name).unwrap_or(TimeZone::UTC)),

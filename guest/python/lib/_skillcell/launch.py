@@ -4,7 +4,6 @@ import _imp
 import atexit
 import builtins
 import gc
-import importlib
 import io
 import marshal
 import os
@@ -17,7 +16,7 @@ from types import CodeType, ModuleType
 
 import _host
 
-from . import ABSENT, as_module, own_code
+from . import ABSENT, as_module, command_line, own_code
 
 # Both are filled in by the snapshot.
 at_start: list[Callable[[dict[str, str], bytes], None]] = []
@@ -50,9 +49,9 @@ def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> i
 
 def compile_source(source: bytes, path: str) -> CodeType:
     """Takes the bytecode that the host has kept for this text, if it has any."""
-    bytecode = _host.bytecode(source)
+    bytecode = None if command_line.optimization else _host.bytecode(source)
     if bytecode is None:
-        return compile(source, path, "exec", dont_inherit=True)
+        return compile(source, path, "exec", dont_inherit=True, optimize=command_line.optimization)
     code: CodeType = marshal.loads(bytecode)
     _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     return code
@@ -69,7 +68,9 @@ def forget(names: set[str]) -> None:
 
 
 def _execute(args: list[str], env: dict[str, str]) -> None:
-    mode, target, rest, has_safe_path = _parse(args)
+    line = command_line.parse(args, env)
+    mode, target, rest, env = line.mode, line.target, line.arguments, line.without_ignored(env)
+    command_line.apply(line, env)
     own_code.enforce()
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__builtins__ = builtins  # type: ignore[attr-defined]
@@ -78,14 +79,14 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
         sys.argv = [target, *rest]
         path = os.path.join(os.getcwd(), target)
         if refusal := _host.admit(path, "/"):
-            _usage(refusal)
+            command_line.refuse(refusal)
         try:
             with open(path, "rb", buffering=0) as file:
                 source = file.readall()
         except IsADirectoryError:
             mode, folder, target = "-m", path, "__main__"
         except OSError as error:
-            _usage(f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}")
+            command_line.refuse(f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}")
         else:
             folder = os.path.dirname(os.path.realpath(path) if os.path.islink(path) else path)
             main.__file__, main.__cached__ = path, None  # type: ignore[attr-defined]
@@ -97,7 +98,7 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
         path = "<string>" if mode == "-c" else "<stdin>"
         source = _inline[path] = target.encode() if mode == "-c" else sys.stdin.buffer.read()
 
-    first = [] if has_safe_path and target != "__main__" else [folder]
+    first = [] if line.has_safe_path and target != "__main__" else [folder]
     first += filter(None, env.get("PYTHONPATH", "").split(":"))
     sys.path[:0] = first
     if "SKILL_DIR" in env:
@@ -118,44 +119,6 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
         if mode == "file" and b"from ." in source and RELATIVE_IMPORT.search(source):
             as_module.place_in_package(main, source, folder)
         exec(compile_source(source, path), main.__dict__)
-
-
-def _parse(args: list[str]) -> tuple[str, str, list[str], bool]:
-    """Returns "file", "-c", "-m", "-" or "" for standard input; its operand; the arguments; and
-    whether the script's folder is left off the search path."""
-    has_safe_path = False
-    while args and args[0].startswith("-") and args[0] != "-":
-        option, args = args[0], args[1:]
-        if option in ("-V", "--version"):
-            print("Python", sys.version.split()[0])
-            sys.exit(0)
-        if option == "--":
-            break
-        # The others change nothing here: there is no user site, no buffering and no bytecode to write.
-        rest = option[1:].lstrip("BbEIPqSsu")
-        has_safe_path |= not {"I", "P"}.isdisjoint(option.removesuffix(rest))
-        option = "-" + rest
-        if option == "-":
-            continue
-        flag, operand = option[:2], option[2:]
-        if flag not in ("-c", "-m", "-W", "-X"):
-            _usage(f"the option {option} is not available in WebAssembly")
-        if not operand:
-            if not args:
-                _usage(f"the option {flag} needs an argument")
-            operand, args = args[0], args[1:]
-        if flag == "-W":
-            importlib.import_module("_py_warnings")._processoptions([operand])
-        elif flag != "-X":
-            return flag, operand, args, has_safe_path
-    if not args or args[0] == "-":
-        return "".join(args[:1]), "", args[1:], has_safe_path
-    return "file", args[0], args[1:], has_safe_path
-
-
-def _usage(message: str) -> None:
-    print(f"python3: {message}", file=sys.stderr)
-    sys.exit(2)
 
 
 def _unshadow(folder: str) -> None:

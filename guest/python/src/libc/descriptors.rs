@@ -182,6 +182,12 @@ pub(crate) fn duplicate(descriptor: c_int, target: Option<c_int>) -> Result<c_in
     Ok(target.unwrap_or(slot))
 }
 
+/// For compiled packages. CPython's own `os` goes without.
+#[unsafe(no_mangle)]
+extern "C" fn dup(descriptor: c_int) -> c_int {
+    duplicate(descriptor, None).unwrap_or_else(fail)
+}
+
 fn wait_for(kind: &str, number: u32) -> bool {
     let is_over = crate::wait_in_python(c"wait_for", (String::from(kind), i64::from(number)));
     set_errno(EINTR);

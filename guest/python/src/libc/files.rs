@@ -9,7 +9,6 @@ use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::ffi::{CStr, c_char, c_int};
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const O_APPEND: c_int = 1;
 const O_CREAT: c_int = 1 << 12;
@@ -18,8 +17,6 @@ const SEEK_END: c_int = 2;
 const S_IFIFO: u32 = 0o010_000;
 /// What `os.getuid` says.
 const USER_ID: u32 = 1000;
-
-static UMASK: AtomicU32 = AtomicU32::new(0o022);
 
 unsafe extern "C" {
     fn __real_open(path: *const c_char, flags: c_int, mode: *const u32) -> c_int;
@@ -71,7 +68,9 @@ pub(super) fn with_record<T>(descriptor: c_int, act: impl FnOnce(&mut Option<Rec
 
 /// Returns the mask that was in force.
 pub(crate) fn set_umask(mask: u32) -> u32 {
-    UMASK.swap(mask & 0o777, Relaxed)
+    let old = permissions::umask();
+    permissions::set_umask(mask);
+    old
 }
 
 /// The path by which a descriptor was opened.
@@ -99,11 +98,11 @@ pub(crate) unsafe extern "C" fn open(name: *const c_char, flags: c_int, mode: *c
             return descriptors::duplicate(named as c_int, None).unwrap_or_else(descriptors::fail);
         }
         let is_special = flags & O_CREAT != 0
-            && *mode & !UMASK.load(Relaxed) != 0o644
+            && *mode & !permissions::umask() != 0o644
             && permissions::mode(&path).is_none();
         let descriptor = __real_open(name, if appends { flags & !O_APPEND } else { flags }, mode);
         if is_special && descriptor >= 0 {
-            permissions::set_mode(&path, *mode & !UMASK.load(Relaxed));
+            permissions::set_mode(&path, *mode & !permissions::umask());
         }
         with_record(descriptor, |file| {
             *file = Some(Record { path: Some(path), appends, shared: None, has_slot: true })
@@ -126,8 +125,8 @@ unsafe extern "C" fn mkdir(path: *const c_char, mode: u32) -> c_int {
     // SAFETY: the arguments are the caller's.
     unsafe {
         let result = __real_mkdir(path, mode);
-        if result == 0 && mode & !UMASK.load(Relaxed) != 0o755 {
-            permissions::set_mode(&absolute(path), mode & !UMASK.load(Relaxed));
+        if result == 0 && mode & !permissions::umask() != 0o755 {
+            permissions::set_mode(&absolute(path), mode & !permissions::umask());
         }
         result
     }
@@ -159,12 +158,11 @@ unsafe extern "C" fn write(descriptor: c_int, bytes: *const u8, length: usize) -
 }
 
 /// WASI has no permission bits, and scripts copy them into new files and archives.
-unsafe fn complete(result: c_int, status: *mut FileStatus, path: impl FnOnce() -> Option<String>) -> c_int {
+unsafe fn complete(result: c_int, status: *mut FileStatus) -> c_int {
     if result == 0 {
         // SAFETY: the call that succeeded has filled it in.
         let status = unsafe { &mut *status };
-        status.mode =
-            status.mode & !0o777 | path().and_then(|path| permissions::mode(&path)).unwrap_or(0o644);
+        status.mode = status.mode & !0o777 | permissions::last_examined().mode;
         status.user_and_group = [USER_ID; 2];
     }
     result
@@ -176,7 +174,7 @@ unsafe extern "C" fn stat(path: *const c_char, status: *mut FileStatus) -> c_int
     unsafe {
         match CStr::from_ptr(path).to_str().ok().and_then(descriptor_named) {
             Some(named) => fstat(named as c_int, status),
-            None => complete(__real_stat(path, status), status, || Some(absolute(path))),
+            None => complete(__real_stat(path, status), status),
         }
     }
 }
@@ -184,7 +182,7 @@ unsafe extern "C" fn stat(path: *const c_char, status: *mut FileStatus) -> c_int
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lstat(path: *const c_char, status: *mut FileStatus) -> c_int {
     // SAFETY: the arguments are the caller's.
-    unsafe { complete(__real_lstat(path, status), status, || Some(absolute(path))) }
+    unsafe { complete(__real_lstat(path, status), status) }
 }
 
 #[unsafe(no_mangle)]
@@ -199,6 +197,6 @@ unsafe extern "C" fn fstat(descriptor: c_int, status: *mut FileStatus) -> c_int 
         if result == 0 && number.and_then(describe).is_some_and(|found| found.kind == Kind::Pipe) {
             (*status).mode = S_IFIFO;
         }
-        complete(result, status, || path_of(descriptor))
+        complete(result, status)
     }
 }

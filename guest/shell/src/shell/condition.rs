@@ -9,6 +9,7 @@ use crate::regex::{self, Regex, Syntax};
 use crate::syntax::Condition;
 use crate::system::files;
 use crate::system::tasks::Boxed;
+use crate::text::Locale;
 
 impl Shell {
     pub(super) fn check<'a>(&'a mut self, condition: &'a Condition) -> Boxed<'a, Outcome<bool>> {
@@ -35,12 +36,17 @@ impl Shell {
                 }
                 "=~" => {
                     let pattern = join(self.pieces(right, false).await?, |text| regex::escape(&text));
-                    let groups =
-                        Regex::posix(&pattern, Syntax::Extended, false, ignore_case)?.groups(&left, 0)?;
+                    let locale = self.locale();
+                    let (mut regex, left) =
+                        (Regex::in_locale(&pattern, Syntax::Extended, locale)?, locale.recode(&left));
+                    if ignore_case {
+                        regex = regex.ignoring_case()?;
+                    }
+                    let groups = regex.groups(&left, 0)?;
                     let texts = groups
                         .iter()
                         .flatten()
-                        .map(|group| left[group.clone().unwrap_or_default()].to_owned());
+                        .map(|group| Locale::Utf8.recode(&left[group.clone().unwrap_or_default()]).into());
                     self.set_list("BASH_REMATCH", texts.collect())?;
                     Ok(groups.is_some())
                 }

@@ -148,6 +148,11 @@ impl Shell {
         if name.is_empty() { String::new() } else { files::join(&self.cwd, name) }
     }
 
+    /// For the shell itself. A utility goes by what is exported.
+    fn locale(&self) -> text::Locale {
+        text::Locale::of(|name| self.get(name))
+    }
+
     pub(crate) fn print_error(&self, text: &str) {
         if text.is_empty() {
             return;

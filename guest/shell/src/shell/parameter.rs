@@ -93,12 +93,7 @@ fn slice<T>(mut items: Vec<T>, offset: i64, length: Option<i64>) -> Outcome<Vec<
 impl Shell {
     /// Whether the locale makes a character of each byte.
     fn counts_bytes(&self) -> bool {
-        matches!(
-            ["LC_ALL", "LC_CTYPE", "LANG"]
-                .iter()
-                .find_map(|name| self.get(name).filter(|value| !value.is_empty())),
-            Some("C" | "POSIX")
-        )
+        self.locale() == crate::text::Locale::Bytes
     }
 
     async fn find(&mut self, name: &str, index: Option<&Index>) -> Outcome<Found> {

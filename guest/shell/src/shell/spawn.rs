@@ -40,6 +40,7 @@ impl Shell {
             Command { argv, env: self.environment(), cwd: self.cwd.clone(), descriptors, is_tied: true };
         let mut retries = RETRIES.into_iter();
         let child = loop {
+            crate::host::permissions::set_umask(self.umask);
             match tasks::off_the_clock(|| process::spawn(&command)) {
                 Ok(child) => break child,
                 Err(SpawnError::Busy(_)) if let Some(seconds) = retries.next() => tasks::sleep(seconds).await,

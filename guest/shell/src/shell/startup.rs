@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::{Definition, Descriptors, Frame, Outcome, Settings, Shell, Stop, VERSION, Value};
 use crate::host::{code, process::identity};
 use crate::syntax::{Kind, Parser};
-use crate::system::files::{self, About};
+use crate::system::files::About;
 use crate::system::process::{Process, Program};
 use crate::text;
 

@@ -82,10 +82,16 @@ pub(crate) fn resolve_links(path: &str) -> String {
 
 /// The names in a folder, sorted.
 pub(crate) fn list(folder: &str) -> io::Result<Vec<String>> {
-    let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
-    let mut names = fs::read_dir(folder)?.map(name).collect::<io::Result<Vec<_>>>()?;
-    names.sort_unstable();
-    Ok(names)
+    Ok(list_with_types(folder)?.into_iter().map(|(name, _)| name).collect())
+}
+
+/// A listing tells these, which spares a look at each file.
+pub(crate) fn list_with_types(folder: &str) -> io::Result<Vec<(String, fs::FileType)>> {
+    let describe =
+        |entry: fs::DirEntry| Ok((entry.file_name().to_string_lossy().into_owned(), entry.file_type()?));
+    let mut entries = fs::read_dir(folder)?.map(|entry| describe(entry?)).collect::<io::Result<Vec<_>>>()?;
+    entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    Ok(entries)
 }
 
 pub(crate) fn is_folder(path: &str) -> bool {
@@ -113,6 +119,11 @@ pub(crate) fn modified(metadata: &Metadata) -> SystemTime {
 
 pub(crate) fn modified_second(metadata: &Metadata) -> i64 {
     modified(metadata).duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
+}
+
+/// A folder on the way to a grant keeps its own time.
+pub(crate) fn date_folder(path: &str, time: SystemTime) -> io::Result<()> {
+    if permissions::may_write(path) { fs::File::open(path)?.set_modified(time) } else { Ok(()) }
 }
 
 pub(crate) fn mode(path: &str) -> u32 {

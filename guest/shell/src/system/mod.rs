@@ -1,5 +1,6 @@
 //! What an operating system would give a shell: processes, pipes, files and a clock.
 
+mod allocator;
 pub(crate) mod channel;
 pub(crate) mod clock;
 pub(crate) mod exchange;

@@ -11,6 +11,7 @@ use super::channel::Channel;
 use super::pipe::{End, Pipe};
 use super::tasks;
 use crate::host::descriptors::{self, Description};
+use crate::host::permissions;
 
 const CHUNK: usize = 64 * 1024;
 
@@ -146,9 +147,14 @@ impl Stream {
         if let Kind::File { path, .. } = &self.kind { Some(path) } else { None }
     }
 
-    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        let Some((ours, theirs)) = self.path().zip(other.path()) else { return false };
-        super::files::resolve_links(ours) == super::files::resolve_links(theirs)
+    pub(crate) fn is_file_at(&self, path: &str) -> bool {
+        let Kind::File { file, .. } = &self.kind else { return false };
+        let inode = |found: io::Result<_>| found.ok().map(|_| permissions::last_examined().inode);
+        inode(file.metadata()).is_some_and(|ours| inode(std::fs::metadata(path)) == Some(ours))
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(&self.kind, Kind::File { file, .. } if file.metadata().is_ok_and(|found| found.is_dir()))
     }
 
     pub(crate) fn buffered(&self) -> usize {
@@ -160,9 +166,14 @@ impl Stream {
         let more = match (self.shared.get(), &self.kind) {
             (Some(channel), _) => channel.read().await?,
             (None, Kind::File { file, .. }) => {
-                let mut more = vec![0; self.buffer.borrow().len().clamp(4096, CHUNK / 2) * 2];
-                { file }.read(&mut more).map(|length| more.truncate(length))?;
-                more
+                let mut buffer = self.buffer.borrow_mut();
+                let wanted = buffer.capacity().clamp(4096, CHUNK / 2) * 2;
+                buffer.drain(..self.position.take());
+                let kept = buffer.len();
+                buffer.resize(kept + wanted, 0);
+                let length = { file }.read(&mut buffer[kept..]);
+                buffer.truncate(kept + length.as_ref().unwrap_or(&0));
+                return Ok(length? > 0);
             }
             (None, Kind::Null | Kind::Memory) => Vec::new(),
             (None, Kind::Zero) => {
@@ -191,6 +202,15 @@ impl Stream {
         user(&self.buffer.borrow()[start..start + length])
     }
 
+    pub(crate) fn peek<T>(&self, user: impl FnOnce(&[u8]) -> T) -> T {
+        user(&self.buffer.borrow()[self.position.get()..])
+    }
+
+    /// Undoes the end of the last `consume`. Nothing may have been read since.
+    pub(crate) fn give_back(&self, length: usize) {
+        self.position.update(|position| position.saturating_sub(length));
+    }
+
     /// The length of the first buffered record, delimiter included, looking from offset `from`.
     pub(crate) fn record_length(&self, delimiter: u8, from: usize) -> Option<usize> {
         let buffer = self.buffer.borrow();
@@ -213,13 +233,9 @@ impl Stream {
 
     pub(crate) async fn read_to_end(&self) -> io::Result<Vec<u8>> {
         while self.fill().await? {}
-        Ok(self.consume(usize::MAX, <[u8]>::to_vec))
-    }
-
-    /// The rest of the input, left in place for the next reader.
-    pub(crate) async fn peek_to_end(&self) -> io::Result<Vec<u8>> {
-        while self.fill().await? {}
-        Ok(self.buffer.borrow()[self.position.get()..].to_vec())
+        let mut bytes = self.buffer.take();
+        bytes.drain(..self.position.take());
+        Ok(bytes)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, Cursor, Read, Write};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
@@ -13,6 +14,7 @@ use crate::call::Call;
 use crate::options::Options;
 use crate::pattern::Pattern;
 use crate::shell::{Outcome, Stop};
+use crate::system::clock;
 use crate::system::files::{self, About};
 use crate::system::replace::Replacement;
 
@@ -22,8 +24,8 @@ impl From<ZipError> for Stop {
     }
 }
 
-fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+fn compress(bytes: &[u8], level: Compression) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), level);
     encoder.write_all(bytes).and_then(|()| encoder.finish())
 }
 
@@ -38,12 +40,18 @@ pub(super) fn decompress(bytes: &[u8]) -> io::Result<Vec<u8>> {
 
 pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
     let options = call.options(
-        "d|decompress c|stdout k|keep f|force t|test n|no-name q|quiet 1|2|3|4|5|6|7|8|9|fast|best",
+        "d|decompress c|stdout k|keep f|force t|test n|no-name q|quiet 1|fast 2 3 4 5 6 7 8 9|best",
     )?;
+    let level = options
+        .given
+        .iter()
+        .rev()
+        .find_map(|(key, _)| key.parse().ok())
+        .map_or_else(Compression::default, Compression::new);
     let expanding = call.name != "gzip" || options.has("d") || options.has("t");
     for name in options.inputs() {
         let bytes = call.read(&name).await?;
-        let bytes = if expanding { decompress(&bytes) } else { compress(&bytes) }.about(&name)?;
+        let bytes = if expanding { decompress(&bytes) } else { compress(&bytes, level) }.about(&name)?;
         if options.has("t") {
             continue;
         }
@@ -60,7 +68,10 @@ pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
             return Err(format!("{target} already exists").into());
         }
         let mode = files::mode_for_copy(&call.shell.path(&name));
-        Replacement::of_bytes(&bytes, mode).put(&call.shell.path(&target)).about(&target)?;
+        let modified = Some(files::modified(&fs::metadata(call.shell.path(&name)).about(&name)?));
+        Replacement { modified, ..Replacement::of_bytes(&bytes, mode) }
+            .put(&call.shell.path(&target))
+            .about(&target)?;
         if !options.has("k") {
             fs::remove_file(call.shell.path(&name)).about(&name)?;
         }
@@ -68,15 +79,48 @@ pub(super) async fn gzip(call: &mut Call<'_>) -> Outcome {
     Ok(())
 }
 
-/// Writes an archive's member below `folder`. `content` is `None` for a folder.
-fn extract(folder: &str, name: &str, content: Option<Vec<u8>>, mode: Option<u32>) -> Outcome {
-    if name.split('/').any(|part| part == "..") {
-        return Err(format!("{name}: member name contains '..'").into());
+/// Writes an archive's members below a folder.
+struct Extraction {
+    folder: String,
+    /// Folders get their times last, since writing in them changes those.
+    dated_folders: Vec<(String, SystemTime)>,
+}
+
+impl Extraction {
+    fn new(folder: String) -> Self {
+        Self { folder, dated_folders: Vec::new() }
     }
-    let path = files::join(folder, name.trim_start_matches('/'));
-    let Some(content) = content else { return Ok(fs::create_dir_all(&path).about(name)?) };
-    fs::create_dir_all(files::folder_name(&path)).about(name)?;
-    Ok(Replacement::of_bytes(&content, mode.unwrap_or(0o644)).put(&path).about(name)?)
+
+    /// `content` is `None` for a folder.
+    fn add(
+        &mut self,
+        name: &str,
+        content: Option<Vec<u8>>,
+        mode: Option<u32>,
+        second: Option<u64>,
+    ) -> Outcome {
+        if name.split('/').any(|part| part == "..") {
+            return Err(format!("{name}: member name contains '..'").into());
+        }
+        let path = files::join(&self.folder, name.trim_start_matches('/'));
+        let modified = second.and_then(|second| UNIX_EPOCH.checked_add(Duration::from_secs(second)));
+        let Some(content) = content else {
+            fs::create_dir_all(&path).about(name)?;
+            self.dated_folders.extend(modified.map(|time| (path, time)));
+            return Ok(());
+        };
+        fs::create_dir_all(files::folder_name(&path)).about(name)?;
+        Ok(Replacement { modified, ..Replacement::of_bytes(&content, mode.unwrap_or(0o644)) }
+            .put(&path)
+            .about(name)?)
+    }
+
+    fn finish(self) -> Outcome {
+        Ok(self
+            .dated_folders
+            .iter()
+            .try_for_each(|(path, time)| files::date_folder(path, *time).about(path))?)
+    }
 }
 
 pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
@@ -85,7 +129,7 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
     args.iter_mut().take(1).filter(|first| !first.starts_with('-')).for_each(|first| first.insert(0, '-'));
     let options = Options::parse(
         &args,
-        "c|create x|extract t|list f|file: z|gzip v|verbose C|directory: O|to-stdout p h|dereference exclude: strip-components: no-same-owner",
+        "c|create x|extract t|list f|file: z|gzip v|verbose C|directory: O|to-stdout m|touch p h|dereference exclude: strip-components: no-same-owner",
     )?;
     let (file, folder) =
         (options.value("f").unwrap_or("-"), call.shell.path(options.value("C").unwrap_or(".")));
@@ -131,14 +175,15 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
             })?;
         }
         let bytes = builder.into_inner()?;
-        return call.save(file, &if options.has("z") { compress(&bytes)? } else { bytes });
+        return call
+            .save(file, &if options.has("z") { compress(&bytes, Compression::default())? } else { bytes });
     }
     if options.last_of(&["x", "t"]).is_none() || options.has("t") && options.has("v") {
         return Err("needs one of -c, -x and -t; -tv is not supported in this sandbox".into());
     }
     let bytes = call.read(file).await?;
     let bytes = if bytes.starts_with(b"\x1f\x8b") { decompress(&bytes)? } else { bytes };
-    let mut unseen = options.operands.clone();
+    let (mut unseen, mut extraction) = (options.operands.clone(), Extraction::new(folder));
     for entry in tar::Archive::new(bytes.as_slice()).entries()? {
         let entry = entry?;
         let (name, kind, mode) = (
@@ -146,6 +191,7 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
             entry.header().entry_type(),
             entry.header().mode().ok(),
         );
+        let second = entry.header().mtime().ok().filter(|_| !options.has("m"));
         let selects = |wanted: &String| name == *wanted || name.starts_with(&files::join(wanted, ""));
         unseen.retain(|wanted| !selects(wanted));
         if kind.is_pax_global_extensions()
@@ -161,13 +207,28 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
         match name.splitn(strip + 1, '/').nth(strip).filter(|_| options.has("x")) {
             Some(_) if options.has("O") => call.write(&read_all(entry)?),
             Some(name) if kind.is_dir() || kind.is_file() => {
-                extract(&folder, name, kind.is_file().then(|| read_all(entry)).transpose()?, mode)?
+                extraction.add(name, kind.is_file().then(|| read_all(entry)).transpose()?, mode, second)?
             }
             Some(name) => call.warn(&format!("{name}: links cannot be created in this sandbox")),
             None => {}
         }
     }
+    extraction.finish()?;
     unseen.first().map_or(Ok(()), |name| Err(format!("{name}: Not found in archive").into()))
+}
+
+/// A zip archive holds local time, in even seconds.
+fn zip_time(metadata: &fs::Metadata, zone: &jiff::tz::TimeZone) -> Option<zip::DateTime> {
+    let time = clock::at_second((files::modified_second(metadata) + 1) & !1, zone.clone()).ok()?;
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::cast_unsigned);
+    zip::DateTime::from_date_and_time(time.year().try_into().ok()?, month, day, hour, minute, second).ok()
+}
+
+fn second_of_zip_time(time: zip::DateTime, zone: &jiff::tz::TimeZone) -> Option<u64> {
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i64::from);
+    clock::second_of([time.year().into(), month, day, hour, minute, second], zone.clone())?.try_into().ok()
 }
 
 enum Member {
@@ -175,7 +236,7 @@ enum Member {
     Kept(usize),
     Added {
         name: String,
-        mode: u32,
+        settings: SimpleFileOptions,
         content: Vec<u8>,
     },
 }
@@ -190,6 +251,9 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
     } else {
         format!("{target}.zip")
     };
+    let method =
+        if options.has("0") { zip::CompressionMethod::Stored } else { zip::CompressionMethod::Deflated };
+    let zone = clock::zone(call.shell.exported("TZ"));
     let mut members = indexmap::IndexMap::new();
     let mut old = None;
     if target != "-" && fs::metadata(call.shell.path(&target)).is_ok_and(|old| old.is_file()) {
@@ -218,16 +282,17 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
                 if !options.has("q") && target != "-" {
                     call.println(&format!("  adding: {name}"));
                 }
-                let added = Member::Added { name: name.clone(), mode: files::mode(path), content };
+                let settings = SimpleFileOptions::default()
+                    .compression_method(method)
+                    .unix_permissions(files::mode(path))
+                    .last_modified_time(zip_time(metadata, &zone).unwrap_or_default());
+                let added = Member::Added { name: name.clone(), settings, content };
                 members.insert(crate::text::encode(&name).to_vec(), added);
             }
             Ok(options.has("r"))
         })?;
     }
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let method =
-        if options.has("0") { zip::CompressionMethod::Stored } else { zip::CompressionMethod::Deflated };
-    let settings = |mode| SimpleFileOptions::default().compression_method(method).unix_permissions(mode);
     for member in members.into_values() {
         match member {
             Member::Kept(index) => {
@@ -235,11 +300,11 @@ pub(super) async fn zip(call: &mut Call<'_>) -> Outcome {
                     writer.raw_copy_file(old.by_index_raw(index)?)?;
                 }
             }
-            Member::Added { name, mode, .. } if name.ends_with('/') => {
-                writer.add_directory(name, settings(mode))?
+            Member::Added { name, settings, .. } if name.ends_with('/') => {
+                writer.add_directory(name, settings)?
             }
-            Member::Added { name, mode, content } => {
-                writer.start_file(name, settings(mode))?;
+            Member::Added { name, settings, content } => {
+                writer.start_file(name, settings)?;
                 writer.write_all(&content)?;
             }
         }
@@ -259,6 +324,8 @@ pub(super) async fn unzip(call: &mut Call<'_>) -> Outcome {
         call.println(&format!("Archive:  {file}"));
     }
     call.status = 11;
+    let zone = clock::zone(call.shell.exported("TZ"));
+    let mut extraction = Extraction::new(files::join(&call.shell.cwd, folder));
     for index in 0..archive.len() {
         let member = archive.by_index(index)?;
         let (name, mode, stored) = (
@@ -270,6 +337,7 @@ pub(super) async fn unzip(call: &mut Call<'_>) -> Outcome {
             continue;
         }
         call.status = 0;
+        let second = member.last_modified().and_then(|time| second_of_zip_time(time, &zone));
         let content = (!name.ends_with('/')).then(|| read_all(member)).transpose()?;
         let name = if options.has("j") { name.rsplit('/').next().unwrap_or_default() } else { &name };
         let shown = files::join(folder, name);
@@ -289,9 +357,9 @@ pub(super) async fn unzip(call: &mut Call<'_>) -> Outcome {
                         format!("{:>11}: {shown:<22}  ", if stored { "extracting" } else { "inflating" })
                     });
                 }
-                extract(&files::join(&call.shell.cwd, folder), name, content, mode)?;
+                extraction.add(name, content, mode, second)?;
             }
         }
     }
-    Ok(())
+    extraction.finish()
 }

@@ -67,7 +67,7 @@ fn binary(args: &mut &[String], level: usize) -> Outcome<String> {
 }
 
 fn anchored_match(text: &str, pattern: &str) -> Outcome<String> {
-    let groups = Regex::posix(&format!("^{}", pattern.trim_start_matches('^')), Syntax::Basic, false, false)?
+    let groups = Regex::posix(&format!("^{}", pattern.trim_start_matches('^')), Syntax::Basic, false)?
         .groups(text, 0)?
         .unwrap_or_default();
     let group = |at: usize| &text[groups.get(at).cloned().flatten().unwrap_or_default()];

@@ -202,6 +202,9 @@ fn copy(call: &mut Call, options: &Options, source: &str, destination: &str) -> 
     for name in if metadata.is_dir() { files::list(&from).about(source)? } else { Vec::new() } {
         copy(call, options, &files::join(source, &name), &files::join(destination, &name))?;
     }
+    if preserve && metadata.is_dir() {
+        files::date_folder(&to, files::modified(&metadata)).about(destination)?;
+    }
     Ok(())
 }
 
@@ -251,7 +254,7 @@ pub(super) fn mv(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn install(call: &mut Call) -> Outcome {
-    let options = call.options("d|directory D m|mode: c T t|target-directory:")?;
+    let options = call.options("d|directory D m|mode: p|preserve-timestamps c T t|target-directory:")?;
     let mode = changed_mode(0, options.value("m").unwrap_or("755"), false)?;
     if options.has("d") {
         return each(call, options.required()?, &|_, name, path| {
@@ -263,8 +266,10 @@ pub(super) fn install(call: &mut Call) -> Outcome {
         if options.has("D") {
             fs::create_dir_all(files::folder_name(&path)).about(destination)?;
         }
-        let content = fs::read(call.shell.path(source)).about(source)?;
-        Replacement::of_bytes(&content, mode).put(&path).about(destination)
+        let copy = Replacement::of_file(&call.shell.path(source), mode).about(source)?;
+        Replacement { modified: copy.modified.filter(|_| options.has("p")), ..copy }
+            .put(&path)
+            .about(destination)
     })
 }
 

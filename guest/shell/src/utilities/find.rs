@@ -1,7 +1,8 @@
 //! `find`. Folders are visited in the order of their names.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
-use std::fs::{self, Metadata};
+use std::fs::{self, FileType, Metadata};
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -63,7 +64,19 @@ struct Entry<'a> {
     name: &'a str,
     path: String,
     depth: usize,
-    metadata: Metadata,
+    kind: FileType,
+    /// Most searches need only the type, which the folder's listing gives.
+    metadata: OnceCell<Metadata>,
+}
+
+impl Entry<'_> {
+    fn metadata(&self) -> Result<&Metadata, String> {
+        if let Some(metadata) = self.metadata.get() {
+            return Ok(metadata);
+        }
+        let metadata = fs::symlink_metadata(&self.path).about(self.name)?;
+        Ok(self.metadata.get_or_init(|| metadata))
+    }
 }
 
 fn eat(args: &mut &[String], words: &[&str]) -> bool {
@@ -81,10 +94,10 @@ fn comparison(text: &str) -> Result<(Ordering, u64), String> {
     Ok((order, number(text.trim_start_matches(['+', '-']))?))
 }
 
-fn type_letter(metadata: &Metadata) -> char {
-    if metadata.is_dir() {
+fn type_letter(kind: FileType) -> char {
+    if kind.is_dir() {
         'd'
-    } else if metadata.is_symlink() {
+    } else if kind.is_symlink() {
         'l'
     } else {
         'f'
@@ -137,7 +150,6 @@ impl Search {
                 Expression::Regex(Regex::posix(
                     &source,
                     if self.extended { Syntax::Extended } else { Syntax::Basic },
-                    false,
                     word == "-iregex",
                 )?)
             }
@@ -200,7 +212,7 @@ impl Search {
         expression: &'a Expression,
         entry: &'a Entry<'_>,
     ) -> Boxed<'a, Outcome<bool>> {
-        let Entry { name, path, metadata, .. } = entry;
+        let Entry { name, path, kind, .. } = entry;
         Box::pin(async move {
             match expression {
                 Expression::Prune => self.pruned = true,
@@ -224,17 +236,17 @@ impl Search {
                 Expression::Name(pattern) => pattern.matches(files::base_name(name)),
                 Expression::Path(pattern) => pattern.matches(name),
                 Expression::Regex(regex) => regex.is_match(name)?,
-                Expression::Type(letters) => letters.contains(type_letter(metadata)),
-                Expression::Empty if metadata.is_dir() => {
-                    files::list(path).is_ok_and(|names| names.is_empty())
-                }
-                Expression::Empty => metadata.len() == 0,
-                Expression::Newer(time) => files::modified(metadata) > *time,
+                Expression::Type(letters) => letters.contains(type_letter(*kind)),
+                Expression::Empty if kind.is_dir() => files::list(path).is_ok_and(|names| names.is_empty()),
+                Expression::Empty => entry.metadata()?.len() == 0,
+                Expression::Newer(time) => files::modified(entry.metadata()?) > *time,
                 Expression::Age(unit, order, count) => {
-                    let age = files::modified(metadata).elapsed().unwrap_or_default().as_secs();
+                    let age = files::modified(entry.metadata()?).elapsed().unwrap_or_default().as_secs();
                     (age / unit + u64::from(*unit == 60 && order.is_ge())).cmp(count) == *order
                 }
-                Expression::Size(unit, order, count) => metadata.len().div_ceil(*unit).cmp(count) == *order,
+                Expression::Size(unit, order, count) => {
+                    entry.metadata()?.len().div_ceil(*unit).cmp(count) == *order
+                }
                 Expression::Mode('-', bits) => files::mode(path) & bits == *bits,
                 Expression::Mode('/', bits) => files::mode(path) & bits != 0,
                 Expression::Mode(_, bits) => files::mode(path) & 0o777 == *bits,
@@ -242,7 +254,7 @@ impl Search {
                     *name == "."
                         || call
                             .checked(
-                                if metadata.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }
+                                if kind.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }
                                     .about(name),
                             )
                             .is_some()
@@ -271,26 +283,40 @@ impl Search {
         root: &str,
         name: &str,
         depth: usize,
+        listed: Option<FileType>,
     ) -> Outcome {
         let path = call.shell.path(name);
-        let followed = self.follow_links.then(|| fs::metadata(&path).ok()).flatten();
-        let Some(metadata) = call
-            .checked(followed.map_or_else(|| fs::symlink_metadata(&path), Ok).about(&format!("'{name}'")))
-        else {
-            return Ok(());
+        let metadata = OnceCell::new();
+        let kind = match listed.filter(|kind| !(self.follow_links && kind.is_symlink())) {
+            Some(kind) => kind,
+            None => {
+                let followed = self.follow_links.then(|| fs::metadata(&path).ok()).flatten();
+                let found =
+                    followed.map_or_else(|| fs::symlink_metadata(&path), Ok).about(&format!("'{name}'"));
+                let Some(found) = call.checked(found) else { return Ok(()) };
+                metadata.get_or_init(|| found).file_type()
+            }
         };
-        let entry = Entry { root, name, path, depth, metadata };
+        let entry = Entry { root, name, path, depth, kind, metadata };
         self.pruned = false;
         if depth >= self.min_depth && !self.contents_first {
             self.check(call, expression, &entry).await?;
         }
-        if entry.metadata.is_dir() && !self.pruned && self.max_depth != Some(depth) {
-            for child in
-                call.checked(files::list(&entry.path).about(&format!("'{name}'"))).unwrap_or_default()
+        if kind.is_dir() && !self.pruned && self.max_depth != Some(depth) {
+            for (child, kind) in call
+                .checked(files::list_with_types(&entry.path).about(&format!("'{name}'")))
+                .unwrap_or_default()
             {
                 if !self.quit {
-                    Box::pin(self.visit(call, expression, root, &files::join(name, &child), depth + 1))
-                        .await?;
+                    Box::pin(self.visit(
+                        call,
+                        expression,
+                        root,
+                        &files::join(name, &child),
+                        depth + 1,
+                        Some(kind),
+                    ))
+                    .await?;
                 }
             }
         }
@@ -303,17 +329,17 @@ impl Search {
 
 fn describe(call: &Call, format: &str, entry: &Entry) -> Result<String, String> {
     facts(format, &mut |letters, conversion| {
-        let modified = files::modified(&entry.metadata);
         Some(conversion.text(&match letters.next()? {
             'p' => entry.name.into(),
             'P' => entry.name[entry.root.len()..].trim_start_matches('/').into(),
             'f' => files::base_name(entry.name).into(),
             'h' => files::folder_name(entry.name).into(),
-            's' => entry.metadata.len().to_string(),
+            's' => entry.metadata().ok()?.len().to_string(),
             'd' => entry.depth.to_string(),
-            'y' => type_letter(&entry.metadata).into(),
+            'y' => type_letter(entry.kind).into(),
             'm' => format!("{:o}", files::mode(&entry.path) & 0o777),
             'T' => {
+                let modified = files::modified(entry.metadata().ok()?);
                 let format = match letters.next()? {
                     '@' => {
                         return modified
@@ -357,7 +383,7 @@ pub(super) async fn find(call: &mut Call<'_>) -> Outcome {
     }
     for root in roots.iter().map(String::as_str).chain(roots.is_empty().then_some(".")) {
         if !search.quit {
-            search.visit(call, &expression, root, root, 0).await?;
+            search.visit(call, &expression, root, root, 0, None).await?;
         }
     }
     call.flush().await?;

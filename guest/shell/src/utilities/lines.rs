@@ -13,39 +13,43 @@ pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
         options.number("s")?.unwrap_or(0),
         options.number("w")?.unwrap_or(usize::MAX),
     );
-    let ignore_case = options.has("i");
-    let key = |line: &str| -> Vec<u8> {
-        let rest = (0..fields).fold(line, |rest, _| {
-            rest.trim_start_matches([' ', '\t']).trim_start_matches(|c| c != ' ' && c != '\t')
-        });
-        rest.bytes()
-            .skip(skipped)
-            .take(width)
-            .map(|byte| if ignore_case { byte.to_ascii_lowercase() } else { byte })
-            .collect()
+    let [ignore_case, counts, all_repeats] = ["i", "c", "D"].map(|key| options.has(key));
+    let (drops_single, drops_repeated, delimiter) =
+        (options.has("d") || all_repeats, options.has("u"), options.delimiter());
+    let key = |line: &[u8]| {
+        let skip = |at: usize, is_blank| {
+            at + line[at..].iter().take_while(|byte| b" \t".contains(byte) == is_blank).count()
+        };
+        let start = line.len().min((0..fields).fold(0, |at, _| skip(skip(at, true), false)) + skipped);
+        start..line.len().min(start.saturating_add(width))
     };
-    let lines = call.all_records(&options.inputs()[..1], options.delimiter()).await?;
-    let mut out = String::new();
-    for group in lines.chunk_by(|a, b| a == b || key(a) == key(b)) {
-        let unwanted = if group.len() == 1 { options.has("d") || options.has("D") } else { options.has("u") };
-        for line in group.iter().take(if unwanted {
-            0
-        } else if options.has("D") {
-            usize::MAX
-        } else {
-            1
-        }) {
-            let count = if options.has("c") { format!("{:7} ", group.len()) } else { String::new() };
-            out.extend([&count, line, &char::from(options.delimiter()).to_string()].map(String::as_str));
+    let finish = |first: &[u8], count: u64, out: &mut Vec<u8>| {
+        if count > 0 && !all_repeats && !(if count == 1 { drops_single } else { drops_repeated }) {
+            out.extend(counts.then(|| format!("{count:7} ")).unwrap_or_default().as_bytes());
+            out.extend_from_slice(first);
+            out.push(delimiter);
         }
-    }
-    match options.operands.get(1) {
-        Some(name) => call.save(name, &encode(&out)),
-        None => {
-            call.print(&out);
-            Ok(())
+    };
+    let (mut first, mut count, mut out, target) = (Vec::new(), 0, Vec::new(), options.operands.get(1));
+    call.for_lines(&options.inputs()[..1], delimiter, |call, line| {
+        let (ours, theirs) = (&line[key(line)], &first[key(&first)]);
+        if count == 0 || !(ours == theirs || ignore_case && ours.eq_ignore_ascii_case(theirs)) {
+            finish(&first, std::mem::take(&mut count), &mut out);
+            line.clone_into(&mut first);
+        } else if all_repeats {
+            for repeated in (count == 1).then_some(&*first).into_iter().chain([line]) {
+                out.extend(repeated.iter().chain([&delimiter]));
+            }
         }
-    }
+        count += 1;
+        if target.is_none() && !out.is_empty() {
+            call.write(&out);
+            out.clear();
+        }
+    })
+    .await?;
+    finish(&first, count, &mut out);
+    call.save(target.map_or("-", String::as_str), &out)
 }
 
 pub(super) async fn cut(call: &mut Call<'_>) -> Outcome {
@@ -66,40 +70,43 @@ pub(super) async fn cut(call: &mut Call<'_>) -> Outcome {
         Ok::<_, String>(bound(from, 1)?..=bound(to, usize::MAX)?)
     };
     let ranges = list.split(',').map(range).collect::<Result<Vec<_>, _>>()?;
-    let (complement, by_field) = (options.has("complement"), options.has("f"));
-    let chosen = |at: usize| ranges.iter().any(|range| range.contains(&(at + 1))) != complement;
-    let separator = options.value("d").map_or("\t", |text| if text.is_empty() { "\0" } else { text });
-    if separator.len() != 1 {
-        return Err("the delimiter must be a single character".into());
-    }
-    let joiner = options.value("output-delimiter").unwrap_or(separator);
-    call.for_records(&options.inputs(), options.delimiter(), &mut |call, line, _| {
+    let (complement, by_field, only_delimited) =
+        (options.has("complement"), options.has("f"), options.has("s"));
+    let chosen = |number: usize| ranges.iter().any(|range| range.contains(&number)) != complement;
+    let last = ranges.iter().map(|range| *range.end()).max().filter(|_| !complement).unwrap_or(usize::MAX);
+    let separator = match &*encode(options.value("d").unwrap_or("\t")) {
+        [] => 0,
+        [separator] => *separator,
+        _ => return Err("the delimiter must be a single character".into()),
+    };
+    let joiner = options
+        .value("output-delimiter")
+        .map_or(vec![separator; by_field.into()], |joiner| encode(joiner).into());
+    let delimiter = options.delimiter();
+    call.for_lines(&options.inputs(), delimiter, |call, line| {
+        let mut has_written = false;
         if !by_field {
-            call.write(
-                &encode(&line)
-                    .iter()
-                    .enumerate()
-                    .filter(|(at, _)| chosen(*at))
-                    .map(|(_, byte)| *byte)
-                    .collect::<Vec<_>>(),
-            );
-        } else if line.contains(separator) {
-            call.print(
-                &line
-                    .split(separator)
-                    .enumerate()
-                    .filter(|(at, _)| chosen(*at))
-                    .map(|(_, field)| field)
-                    .collect::<Vec<_>>()
-                    .join(joiner),
-            );
-        } else if options.has("s") {
-            return Ok(());
+            for (number, byte) in (1..=last).zip(line).filter(|(number, _)| chosen(*number)) {
+                if std::mem::replace(&mut has_written, true) && !joiner.is_empty() && !chosen(number - 1) {
+                    call.write(&joiner);
+                }
+                call.write(&[*byte]);
+            }
+        } else if memchr::memchr(separator, line).is_some() {
+            for (_, field) in
+                (1..=last).zip(line.split(|byte| *byte == separator)).filter(|(number, _)| chosen(*number))
+            {
+                if std::mem::replace(&mut has_written, true) {
+                    call.write(&joiner);
+                }
+                call.write(field);
+            }
+        } else if only_delimited {
+            return;
         } else {
-            call.print(&line);
+            call.write(line);
         }
-        call.write(&[options.delimiter()]);
-        Ok(())
+        call.write(&[delimiter]);
     })
     .await
 }

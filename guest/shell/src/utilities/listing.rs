@@ -144,6 +144,7 @@ pub(super) fn stat(call: &mut Call) -> Outcome {
         let Some(metadata) = call.checked(metadata.about(&format!("cannot statx '{name}'"))) else {
             continue;
         };
+        let details = crate::host::permissions::last_examined();
         let text = facts(&format, &mut |letters, conversion| {
             Some(
                 conversion.text(&match letters.next()? {
@@ -152,6 +153,8 @@ pub(super) fn stat(call: &mut Call) -> Outcome {
                     'F' if metadata.is_dir() => "directory".into(),
                     'F' if metadata.is_symlink() => "symbolic link".into(),
                     'F' => format!("regular {}file", if metadata.len() == 0 { "empty " } else { "" }),
+                    'h' => details.links.to_string(),
+                    'i' => details.inode.to_string(),
                     'n' => name.clone(),
                     's' => metadata.len().to_string(),
                     'u' | 'g' => USER_ID.into(),

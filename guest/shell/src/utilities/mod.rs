@@ -11,6 +11,7 @@ mod files;
 mod find;
 mod flock;
 mod grep;
+mod iconv;
 mod jq;
 mod launchers;
 mod lines;
@@ -87,6 +88,7 @@ crate::call::commands! {
         "find" => find::find,
         "flock" => flock::flock,
         "grep" | "egrep" | "fgrep" => grep::grep,
+        "iconv" => iconv::iconv,
         "jq" => jq::jq,
         "env" => launchers::env,
         "nice" | "nohup" | "setsid" | "stdbuf" => launchers::wrap,

@@ -7,7 +7,7 @@ use crate::options::{Options, number, size};
 use crate::shell::{Outcome, Stop};
 use crate::system::files::About;
 use crate::system::stream::Stream;
-use crate::text::{encode, is_raw};
+use crate::text::{Locale, encode, is_raw};
 
 /// Copies up to `limit` bytes to the output.
 async fn pass(call: &mut Call<'_>, input: &Stream, mut limit: u64) -> Outcome {
@@ -143,8 +143,38 @@ pub(super) async fn tee(call: &mut Call<'_>) -> Outcome {
     Ok(())
 }
 
+/// Adds whole lines to the counts of lines, words, characters and bytes, and to the longest line's width.
+fn count_text(
+    bytes: &[u8],
+    locale: Locale,
+    [_, words, characters, _, width]: [bool; 5],
+    counts: &mut [u64; 5],
+) {
+    let text = locale.decode(bytes);
+    counts[0] += memchr::memchr_iter(b'\n', bytes).count() as u64;
+    counts[3] += bytes.len() as u64;
+    if words && bytes.is_ascii() {
+        let is_space = |byte: &u8| (*byte == b' ') | (byte.wrapping_sub(b'\t') < 5);
+        let starts =
+            bytes.iter().zip(&bytes[1..]).map(|(before, byte)| u32::from(is_space(before) & !is_space(byte)));
+        counts[1] += u64::from(starts.sum::<u32>()) + u64::from(!is_space(&bytes[0]));
+    } else if words {
+        counts[1] += text.split_whitespace().count() as u64;
+    }
+    if characters {
+        counts[2] += text.chars().filter(|c| locale == Locale::Bytes || !is_raw(*c)).count() as u64;
+    }
+    let advance = |column: u64, c: char| {
+        if c == '\t' { column / 8 * 8 + 8 } else { column + u64::from(!c.is_control() && !is_raw(c)) }
+    };
+    if width {
+        counts[4] = text.lines().map(|line| line.chars().fold(0, advance)).fold(counts[4], u64::max);
+    }
+}
+
 pub(super) async fn wc(call: &mut Call<'_>) -> Outcome {
     let options = call.options("l|lines w|words m|chars c|bytes L|max-line-length")?;
+    call.follow_locale();
     let keys = ["l", "w", "m", "c", "L"];
     let chosen = keys.map(|key| options.has(key) || options.given.is_empty() && "lwc".contains(key));
     let (mut rows, mut total, mut piped) = (Vec::new(), [0_u64; 5], false);
@@ -153,18 +183,8 @@ pub(super) async fn wc(call: &mut Call<'_>) -> Outcome {
         piped |= input.describe().kind != Kind::File;
         let mut counts = [0_u64; 5];
         if chosen[1] || chosen[2] || chosen[4] {
-            while let Some((line, ended)) = call.record(&input, b'\n').await? {
-                let column = line.chars().fold(0, |column, c| {
-                    if c == '\t' { column / 8 * 8 + 8 } else { column + u64::from(!c.is_control()) }
-                });
-                let more = [
-                    0,
-                    line.split_whitespace().count(),
-                    line.chars().filter(|c| !is_raw(*c)).count(),
-                    encode(&line).len(),
-                ];
-                (0..4).for_each(|at| counts[at] += more[at] as u64 + u64::from(ended && at != 1));
-                counts[4] = counts[4].max(column);
+            while let length @ 1.. = call.records_in_hand(&input, b'\n').await? {
+                input.consume(length, |bytes| count_text(bytes, call.locale, chosen, &mut counts));
             }
         } else {
             while let Some(bytes) = call.chunk(&input, usize::MAX).await? {
@@ -225,7 +245,7 @@ pub(super) async fn seq(call: &mut Call<'_>) -> Outcome {
     if step == 0.0 {
         return Err("invalid Zero increment value".into());
     }
-    let mut usual = Conversion { flags: "0".into(), width: 0, precision: Some(decimals) };
+    let mut usual = Conversion { flags: "0", width: 0, precision: Some(decimals) };
     usual.width =
         if options.has("w") { usual.float('f', first).len().max(usual.float('f', last).len()) } else { 0 };
     let steps = ((last - first) / step + 1e-9).floor();

@@ -30,7 +30,7 @@ pub(super) async fn column(call: &mut Call<'_>) -> Outcome {
         .collect();
     for row in &rows {
         let cells = widths.iter().enumerate().map(|(at, width)| {
-            Conversion { flags: "-".into(), width: *width, precision: None }.text(row.get(at).unwrap_or(&""))
+            Conversion { flags: "-", width: *width, precision: None }.text(row.get(at).unwrap_or(&""))
         });
         call.println(&cells.collect::<Vec<_>>().join(options.value("o").unwrap_or("  ")));
     }

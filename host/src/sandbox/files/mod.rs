@@ -3,6 +3,7 @@
 //! Calls block. A run has its own thread, and only regular files and folders are ever opened.
 
 mod changes;
+mod examined;
 mod hints;
 mod home;
 mod locks;
@@ -17,6 +18,7 @@ mod walk;
 mod wasi;
 mod write;
 
+pub(super) use examined::Examined;
 pub(super) use mounts::Backing;
 #[cfg(target_os = "linux")]
 pub(super) use mounts::Mount;

@@ -33,6 +33,13 @@ pub(crate) struct Stat {
     pub modified: SystemTime,
     /// Equal for two names of one file.
     pub identity: u64,
+    pub links: u64,
+}
+
+/// What a listing tells of a name.
+pub(super) struct Listed {
+    pub kind: Kind,
+    pub identity: Option<u64>,
 }
 
 impl From<FileType> for Kind {
@@ -58,6 +65,7 @@ impl From<Metadata> for Stat {
             accessed: time(metadata.accessed()),
             modified: time(metadata.modified()),
             identity: hash((metadata.dev(), metadata.ino())),
+            links: metadata.nlink(),
         }
     }
 }
@@ -68,14 +76,15 @@ impl Stat {
         let mode = if kind == Kind::Folder { 0o755 } else { 0o644 };
         // 1980, the earliest time that a zip archive can hold.
         let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(315_619_200);
-        Self { kind, size, mode, accessed: time, modified: time, identity: hash(path) }
+        Self { kind, size, mode, accessed: time, modified: time, identity: hash(path), links: 1 }
     }
 }
 
+/// It has no more bits than a JavaScript number.
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
-    hasher.finish()
+    hasher.finish() >> (u64::BITS - f64::MANTISSA_DIGITS)
 }
 
 pub(super) fn stat(place: &Place) -> Result<Stat> {
@@ -120,7 +129,7 @@ impl Files {
         self.find(path, follow).map(|(place, stat)| (place.path, stat))
     }
 
-    fn find(&self, path: &Path, follow: bool) -> Result<(Place<'_>, Stat)> {
+    pub(super) fn find(&self, path: &Path, follow: bool) -> Result<(Place<'_>, Stat)> {
         let found = self.to_read(path, follow).and_then(|place| stat(&place).map(|stat| (place, stat)));
         self.noting_a_miss(DenialKind::Read, path, found)
     }
@@ -132,6 +141,10 @@ impl Files {
 
     pub(crate) fn open(self: &Arc<Self>, path: &Path) -> Result<OpenFile> {
         let (place, stat) = self.find(path, true)?;
+        self.open_found(&place, stat)
+    }
+
+    pub(super) fn open_found(self: &Arc<Self>, place: &Place, stat: Stat) -> Result<OpenFile> {
         require_file(&stat)?;
         match &place.node {
             Node::Real(folder, name) => {
@@ -155,25 +168,29 @@ impl Files {
 
     /// Sorted by name. For a caller that soon drops it.
     pub(crate) fn list(&self, path: &Path) -> Result<BTreeMap<String, Kind>> {
-        self.list_into(path, &mut Reservation::new(self.budget()))
+        let entries = self.list_into(path, &mut Reservation::new(self.budget()))?;
+        Ok(entries.into_iter().map(|(name, listed)| (name, listed.kind)).collect())
     }
 
     /// The same, with each entry charged to `held` as it is read.
-    pub(super) fn list_into(&self, path: &Path, held: &mut Reservation) -> Result<BTreeMap<String, Kind>> {
+    pub(super) fn list_into(&self, path: &Path, held: &mut Reservation) -> Result<BTreeMap<String, Listed>> {
         let place = self.to_read(path, true)?;
         let mut entries = BTreeMap::new();
-        let mut add = |name: String, kind: Kind| -> Result<()> {
-            held.grow(name.len() + 64)?;
-            entries.insert(name, kind);
+        let mut add = |name: String, kind: Kind, identity: Option<u64>| -> Result<()> {
+            held.grow(name.len() + 96)?;
+            entries.insert(name, Listed { kind, identity });
             Ok(())
         };
         match &place.node {
             Node::Real(folder, name) => {
-                for entry in cap_fs_ext::DirExt::open_dir_nofollow(&**folder, name)?.entries()? {
+                let folder = cap_fs_ext::DirExt::open_dir_nofollow(&**folder, name)?;
+                let device = folder.dir_metadata()?.dev();
+                for entry in folder.entries()? {
                     let entry = entry?;
                     add(
                         entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?,
                         entry.file_type()?.into(),
+                        Some(hash((device, rustix::fs::DirEntryExt::ino(&entry)))),
                     )?;
                 }
             }
@@ -184,7 +201,7 @@ impl Files {
                 for name in names {
                     let child = pack.get(format!("{folder}/{name}").trim_start_matches('/'));
                     let is_file = matches!(child, Some(PackEntry::File(..)));
-                    add(name.clone(), if is_file { Kind::File } else { Kind::Folder })?;
+                    add(name.clone(), if is_file { Kind::File } else { Kind::Folder }, None)?;
                 }
             }
             // The listing is not the host's, and the operator should know.
@@ -199,7 +216,7 @@ impl Files {
                 if let Ok(Ok(stat)) =
                     self.mounts.walk(&place.path.join(name), true, false).map(|to| stat(&to))
                 {
-                    add(name.to_string_lossy().into(), stat.kind)?;
+                    add(name.to_string_lossy().into(), stat.kind, Some(stat.identity))?;
                 }
             }
         }

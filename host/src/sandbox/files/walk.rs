@@ -84,9 +84,12 @@ impl Mounts {
     }
 
     fn pass(&self, path: &Path, follow: bool, make: bool) -> io::Result<Pass<'_>> {
-        let mut names = path.components();
+        let (mut names, innermost) = (path.components(), self.innermost(path));
+        if let Some(place) = innermost.and_then(|mount| self.without_links(mount, path, follow)) {
+            return Ok(Pass::Arrived(place));
+        }
         // The folders above the innermost mount have no bearing on what it holds.
-        let above = self.innermost(path).map_or(0, |mount| mount.at.components().count() - 1);
+        let above = innermost.map_or(0, |mount| mount.at.components().count() - 1);
         let mut here: PathBuf = names.by_ref().take(above).collect();
         let mut mount: Option<&Mount> = None;
         let mut folder: Option<Arc<Dir>> = None;
@@ -150,6 +153,26 @@ impl Mounts {
         Ok(Pass::Arrived(Place { path: here, mount, node }))
     }
 
+    /// The usual case, in one step: a path deep in a granted folder, with no link or `..` in it.
+    fn without_links<'a>(&self, mount: &'a Mount, path: &Path, follow: bool) -> Option<Place<'a>> {
+        let rest = path
+            .strip_prefix(&mount.at)
+            .ok()
+            .filter(|_| matches!(mount.access, Access::Read | Access::Write))?;
+        let (way, name) = (rest.parent().filter(|way| !way.as_os_str().is_empty())?, rest.file_name()?);
+        if rest.components().any(|name| name == Component::ParentDir) {
+            return None;
+        }
+        let folder = open_without_links(&*mount.folder(false).ok()??, way)?;
+        let is_followed = follow && folder.read_link_contents(name).is_ok();
+        let path = path.components().collect();
+        (!is_followed).then(|| Place {
+            path,
+            mount: Some(mount),
+            node: Node::Real(Arc::new(folder), name.into()),
+        })
+    }
+
     fn leads_to_a_mount(&self, folder: &Path) -> bool {
         self.below(folder).next().is_some()
     }
@@ -171,6 +194,22 @@ impl Mounts {
         let (file, _) = read::open_regular(&folder, &name, OpenOptions::new().read(true)).ok()?;
         io::read_to_string(file.take(1 << 20)).ok()
     }
+}
+
+#[cfg(target_os = "linux")]
+fn open_without_links(root: &Dir, way: &Path) -> Option<Dir> {
+    use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+    let (flags, rules) = (
+        OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+        ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
+    );
+    openat2(root, way, flags, Mode::empty(), rules).ok().map(Dir::from)
+}
+
+/// Other systems have no such call, and take one name at a time.
+#[cfg(not(target_os = "linux"))]
+fn open_without_links(_: &Dir, _: &Path) -> Option<Dir> {
+    None
 }
 
 fn names_a_folder(path: &Path) -> bool {

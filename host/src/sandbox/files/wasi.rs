@@ -3,6 +3,7 @@
 //! Implementing the whole trait means that no method can go unguarded. The bindings name
 //! wasmtime's resource types, so handles are cast to and from ours by their index.
 
+use super::read::Listed;
 use super::streams::FileStream;
 use super::{Failure, Kind, OpenFile, Stat, WriteOptions};
 use crate::conventions::descriptor_named;
@@ -41,7 +42,9 @@ enum Handle {
 }
 
 struct Listing {
-    entries: btree_map::IntoIter<String, Kind>,
+    /// The handle that it was made from.
+    folder: u32,
+    entries: btree_map::IntoIter<String, Listed>,
     _held: Reservation,
 }
 
@@ -67,7 +70,7 @@ impl Guest {
 
     /// The file that the program last asked about, as something that it can pass on.
     pub(in crate::sandbox) fn last_examined(&self, position: u64, appends: bool) -> super::Result<Channel> {
-        match self.handle(&Resource::new_borrow(self.examined)) {
+        match self.handle(&Resource::new_borrow(self.examined.handle)) {
             Ok(Handle::File(file)) => {
                 Ok(Channel::File(SharedFile::new(file.clone(), position, appends, self.files().budget())))
             }
@@ -149,12 +152,12 @@ impl Guest {
             };
             return Ok(Handle::File(Arc::new(self.files().open_to_write(path, options)?)));
         }
-        let (path, stat) = self.files().stat(path, follow)?;
+        let (place, stat) = self.files().find(path, follow)?;
         match stat.kind {
-            Kind::Folder => Ok(self.folder_handle(path).map_err(FsError::trap)?),
+            Kind::Folder => Ok(self.folder_handle(place.path).map_err(FsError::trap)?),
             Kind::Link => Err(ErrorCode::Loop.into()),
             _ if how.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory.into()),
-            _ => Ok(Handle::File(Arc::new(self.files().open(&path)?))),
+            _ => Ok(Handle::File(Arc::new(self.files().open_found(&place, stat)?))),
         }
     }
 
@@ -268,12 +271,15 @@ impl types::HostDescriptor for Guest {
     }
 
     fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
-        self.examined = fd.rep();
-        Ok(self.stat_handle(&fd)?.into())
+        self.examined.handle = fd.rep();
+        Ok(self.stat_handle(&fd).inspect(|stat| self.examined.note(stat))?.into())
     }
 
     fn stat_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<DescriptorStat> {
-        Ok(self.stat_path(&self.path(&fd, &path)?, flags)?.into())
+        let stat = self.stat_path(&self.path(&fd, &path)?, flags)?;
+        self.examined.note(&stat);
+        self.examined.note_name(fd.rep(), path, Some(stat.identity));
+        Ok(stat.into())
     }
 
     fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
@@ -281,7 +287,11 @@ impl types::HostDescriptor for Guest {
     }
 
     fn metadata_hash_at(&mut self, fd: Fd, flags: PathFlags, path: String) -> FsResult<MetadataHashValue> {
-        Ok(MetadataHashValue { lower: self.stat_path(&self.path(&fd, &path)?, flags)?.identity, upper: 0 })
+        let lower = match self.examined.take_inode(fd.rep(), &path) {
+            Some(inode) => inode,
+            None => self.stat_path(&self.path(&fd, &path)?, flags)?.identity,
+        };
+        Ok(MetadataHashValue { lower, upper: 0 })
     }
 
     fn is_same_object(&mut self, a: Fd, b: Fd) -> wasmtime::Result<bool> {
@@ -313,7 +323,7 @@ impl types::HostDescriptor for Guest {
     fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let mut held = Reservation::new(self.files().budget());
         let entries = self.files().list_into(&self.path(&fd, ".")?, &mut held)?.into_iter();
-        Ok(Resource::new_own(self.table.push(Listing { entries, _held: held })?.rep()))
+        Ok(Resource::new_own(self.table.push(Listing { folder: fd.rep(), entries, _held: held })?.rep()))
     }
 
     fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -352,7 +362,10 @@ impl types::HostDirectoryEntryStream for Guest {
         stream: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
         let listing: &mut Listing = self.table.get_mut(&Resource::new_borrow(stream.rep()))?;
-        Ok(listing.entries.next().map(|(name, kind)| DirectoryEntry { type_: kind.into(), name }))
+        Ok(listing.entries.next().map(|(name, Listed { kind, identity })| {
+            self.examined.note_name(listing.folder, name.clone(), identity);
+            DirectoryEntry { type_: kind.into(), name }
+        }))
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
@@ -406,7 +419,7 @@ impl From<Stat> for DescriptorStat {
         };
         Self {
             type_: stat.kind.into(),
-            link_count: 1,
+            link_count: stat.links,
             size: stat.size,
             data_access_timestamp: datetime(stat.accessed),
             data_modification_timestamp: datetime(stat.modified),

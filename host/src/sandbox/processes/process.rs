@@ -5,10 +5,12 @@ use crate::sandbox::Stop;
 use crate::sandbox::bindings::process::Ending;
 use crate::sandbox::watched::Watched;
 use std::pin::pin;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 use tokio::sync::futures::Notified;
 use tokio::time::Instant;
 
+const FIRST_UMASK: u32 = 0o022;
 const SIGALRM: u8 = 14;
 /// How many characters of a command line are kept, to name it in a report.
 const NAME_LENGTH: usize = 80;
@@ -20,6 +22,7 @@ pub(in crate::sandbox) struct Process {
     /// Its parent is last.
     pub(super) ancestors: Vec<u32>,
     pub(super) is_tied: bool,
+    pub umask: AtomicU32,
     state: Watched<State>,
 }
 
@@ -55,7 +58,8 @@ impl Process {
     pub(super) fn new(id: u32, argv: &[String], parent: Option<&Self>, is_tied: bool) -> Self {
         let name = shortened(argv.iter().flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1));
         let ancestors = parent.iter().flat_map(|parent| parent.ancestors.iter().copied().chain([parent.id]));
-        Self { id, name, ancestors: ancestors.collect(), is_tied, state: Watched::default() }
+        let umask = parent.map_or(FIRST_UMASK, |parent| parent.umask.load(Relaxed)).into();
+        Self { id, name, ancestors: ancestors.collect(), is_tied, umask, state: Watched::default() }
     }
 
     pub(super) fn parent(&self) -> Option<u32> {

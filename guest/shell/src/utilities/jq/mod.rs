@@ -1,31 +1,40 @@
 //! `jq`, on jaq's parser and interpreter.
 
-mod json;
+mod inputs;
+mod layout;
+mod math;
 mod natives;
+mod number;
+mod parse;
 mod value;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use inputs::{Inputs, Source, lossy};
 use jaq_core::load::parse::Def;
 use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Filter, ValT, Vars};
-use json::Layout;
+use layout::Layout;
 use natives::{Data, INPUTS, MESSAGES};
 use value::Json;
 
 use crate::call::Call;
 use crate::options::Options;
-use crate::shell::Outcome;
+use crate::shell::{Outcome, Stop};
 
 /// The version whose language this follows, for scripts that check.
 const VERSION: &str = "jq-1.7";
 const OPTIONS: &str = "n|null-input R|raw-input s|slurp r|raw-output j|join-output a|ascii-output c|compact-output S|sort-keys e|exit-status \
-    f|from-file M|monochrome-output tab indent: args jsonargs unbuffered V|version";
+    f|from-file M|monochrome-output raw-output0 stream tab indent: args jsonargs unbuffered V|version";
+
+/// The line of the prelude that stands for the functions of `math`.
+const MATH_PLACE: &str = "# The functions of math.rs go here.";
 
 /// The standard definitions, each with the words that its body uses.
 static PRELUDE: LazyLock<Vec<(Def<&str>, BTreeSet<String>)>> = LazyLock::new(|| {
-    let ours = load::parse(include_str!("prelude.jq"), |parser| parser.defs()).expect("the prelude is valid");
+    let source = include_str!("prelude.jq").replacen(MATH_PLACE, &math::definitions(), 1).leak();
+    let ours = load::parse(source, |parser| parser.defs()).expect("the prelude is valid");
     let uses = |definition: &Def<&str>| words(&format!("{:?}", definition.body));
     jaq_core::defs()
         .chain(ours)
@@ -36,6 +45,16 @@ static PRELUDE: LazyLock<Vec<(Def<&str>, BTreeSet<String>)>> = LazyLock::new(|| 
 
 pub(super) fn warm() {
     LazyLock::force(&PRELUDE);
+}
+
+/// Each function's name and number of arguments.
+fn builtins() -> impl Iterator<Item = String> {
+    let defined = PRELUDE.iter().map(|(definition, _)| (definition.name, definition.args.len()));
+    let all: BTreeSet<_> =
+        defined.chain(natives::natives().map(|(name, arguments, _)| (name, arguments.len()))).collect();
+    all.into_iter()
+        .filter(|(name, _)| !name.starts_with(['_', '@']))
+        .map(|(name, count)| format!("{name}/{count}"))
 }
 
 fn words(source: &str) -> BTreeSet<String> {
@@ -80,36 +99,103 @@ async fn named_arguments(call: &Call<'_>) -> Outcome<(Vec<(String, Json)>, Vec<S
             name.clone(),
             match arg.as_str() {
                 "--arg" => lossy(&crate::text::encode(text)),
-                "--argjson" => json::parse(text)?,
+                "--argjson" => parse::parse(text)?,
                 "--rawfile" => lossy(&call.read(text).await?),
-                _ => json::parse_all(&call.read(text).await?).collect::<Result<_, _>>()?,
+                _ => {
+                    let sources = [Source { name: None, stream: call.open_file(text)? }].into();
+                    slurped(&mut Inputs { sources, ..Inputs::default() }).await?
+                }
             },
         ));
     }
     Ok((named, others))
 }
 
-/// JSON text is Unicode, so jq too replaces any other bytes.
-fn lossy(bytes: &[u8]) -> Json {
-    String::from_utf8_lossy(bytes).as_ref().into()
+async fn slurped(inputs: &mut Inputs) -> Outcome<Json> {
+    inputs.read_all().await?;
+    if inputs.is_raw {
+        let texts: Vec<_> = inputs
+            .sources
+            .drain(..)
+            .map(|source| source.stream.consume(usize::MAX, <[u8]>::to_vec))
+            .collect();
+        return Ok(lossy(&texts.concat()));
+    }
+    Ok(std::iter::from_fn(|| inputs.next()).collect::<Result<_, _>>()?)
 }
 
-async fn read_inputs(call: &Call<'_>, options: &Options) -> Outcome<VecDeque<Result<Json, String>>> {
-    let mut contents = Vec::new();
-    for name in options.inputs() {
-        contents.push(call.read(&name).await?);
+/// How results are printed, and how the last filter ended.
+struct Printer {
+    layout: Layout,
+    is_raw: bool,
+    ending: &'static str,
+    text: String,
+    /// The status that `--exit-status` gives.
+    verdict: i32,
+    has_failed: bool,
+}
+
+impl Printer {
+    fn new(options: &Options) -> Outcome<Self> {
+        let indent = match options.last_of(&["c", "tab", "indent"]) {
+            Some("c") => String::new(),
+            Some("tab") => "\t".into(),
+            _ => " ".repeat(options.number::<u8>("indent")?.unwrap_or(2).into()),
+        };
+        Ok(Self {
+            layout: Layout { indent, sort_keys: options.has("S"), ascii: options.has("a") },
+            is_raw: options.last_of(&["r", "j", "raw-output0"]).is_some(),
+            ending: if options.has("raw-output0") {
+                "\0"
+            } else if options.has("j") {
+                ""
+            } else {
+                "\n"
+            },
+            text: String::new(),
+            verdict: 4,
+            has_failed: false,
+        })
     }
-    let values = contents.iter().flat_map(|bytes| json::parse_all(bytes));
-    Ok(match (options.has("R"), options.has("s")) {
-        (true, true) => [Ok(lossy(&contents.concat()))].into(),
-        (true, false) => contents
-            .concat()
-            .split_inclusive(|byte| *byte == b'\n')
-            .map(|line| Ok(lossy(line.strip_suffix(b"\n").unwrap_or(line))))
-            .collect(),
-        (false, true) => [values.collect()].into(),
-        (false, false) => values.collect(),
-    })
+
+    fn run(&mut self, call: &mut Call, filter: &Filter<Data>, context: &Ctx<Data>, input: Json) -> Outcome {
+        self.has_failed = false;
+        for output in filter.id.run((context.clone(), input)) {
+            call.shell.print_error(&MESSAGES.take());
+            match output.map_err(|exception| exception.get_err().map(jaq_core::Error::into_val)) {
+                Ok(value) => self.print(call, &value),
+                Err(Ok(error)) => {
+                    let place = INPUTS.with_borrow(|inputs| {
+                        format!("{}:{}", inputs.name.as_deref().unwrap_or("<stdin>"), inputs.line)
+                    });
+                    let message = error.text().map_or_else(
+                        |_| format!(" (not a string): {error}"),
+                        |message| format!(": {message}"),
+                    );
+                    call.note(&format!("error (at {place}){message}"));
+                    self.has_failed = true;
+                    break;
+                }
+                Err(Err(halt)) => return Err(Stop::Exit(halt.get_halt().unwrap_or(5))),
+            }
+            if call.is_full() {
+                call.send()?;
+            }
+        }
+        call.shell.print_error(&MESSAGES.take());
+        Ok(())
+    }
+
+    fn print(&mut self, call: &mut Call, value: &Json) {
+        self.verdict = (!value.as_bool()).into();
+        self.text.clear();
+        match value {
+            Json::Text(raw) if self.is_raw && !self.layout.ascii => self.text.push_str(raw),
+            value => self.layout.write(&mut self.text, value, 0),
+        }
+        self.text.push_str(self.ending);
+        call.write(self.text.as_bytes());
+    }
 }
 
 pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
@@ -128,7 +214,7 @@ pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
         Some(kind) => options
             .operands
             .drain(..)
-            .map(|text| if kind == "args" { Ok(text.into()) } else { json::parse(&text) })
+            .map(|text| if kind == "args" { Ok(text.into()) } else { parse::parse(&text) })
             .collect::<Result<_, _>>()?,
         None => Json::from_iter([]),
     };
@@ -144,61 +230,50 @@ pub(super) async fn jq(call: &mut Call<'_>) -> Outcome {
         variables.into_iter().map(|(name, value)| (format!("${name}"), value)).unzip();
     let source = if source.trim().is_empty() { "." } else { &source };
     let filter = compile(source, &names).inspect_err(|_| call.failure = 3)?;
-    let reads = !options.has("n") || words(source).iter().any(|word| word == "input" || word == "inputs");
-    let mut inputs = if reads { read_inputs(call, &options).await? } else { VecDeque::new() };
-    if options.has("n") {
-        inputs.push_front(Ok(Json::Null));
-    }
-    INPUTS.set(inputs);
-    let indent = if options.has("c") {
-        String::new()
-    } else if options.has("tab") {
-        "\t".into()
-    } else {
-        " ".repeat(options.number::<u8>("indent")?.unwrap_or(2).into())
-    };
-    let layout = Layout { indent, sort_keys: options.has("S"), ascii: options.has("a") };
-    let mut verdict = 4;
-    while let Some(input) = INPUTS.with_borrow_mut(VecDeque::pop_front) {
-        for output in filter.id.run((Ctx::<Data>::new(&filter.lut, Vars::new(values.clone())), input?)) {
-            call.shell.print_error(&MESSAGES.take());
-            let mut text = String::new();
-            match output.map_err(|exception| {
-                exception
-                    .get_err()
-                    .map(jaq_core::Error::into_val)
-                    .map_err(|other| other.get_halt().unwrap_or(5))
-            }) {
-                Ok(value) => {
-                    verdict = (!value.as_bool()).into();
-                    match &value {
-                        Json::Text(raw) if options.has("r") || options.has("j") => text.push_str(raw),
-                        value => layout.write(&mut text, value, 0),
-                    }
-                }
-                Err(Ok(error)) => {
-                    call.note(&error.text().map_or_else(
-                        |_| format!("error (not a string): {error}"),
-                        |message| format!("error: {message}"),
-                    ));
-                    call.status = 5;
-                    break;
-                }
-                Err(Err(code)) => {
-                    call.status = code;
-                    return Ok(());
-                }
-            }
-            call.write(text.as_bytes());
-            call.print(if options.has("j") { "" } else { "\n" });
+    let pulls_input = words(source).iter().any(|word| word == "input" || word == "inputs");
+    let mut inputs = Inputs { is_raw: options.has("R"), ..Inputs::default() };
+    if pulls_input || !options.has("n") {
+        for name in options.inputs() {
+            let stream = call.try_open(&name);
+            inputs
+                .sources
+                .extend(stream.map(|stream| Source { name: (name != "-").then_some(name), stream }));
         }
-        call.shell.print_error(&MESSAGES.take());
-        if options.has("n") {
+    }
+    call.failure = 5;
+    if options.has("stream") {
+        let (all, events) = (slurped(&mut inputs).await?, compile(".[] | tostream", &[])?);
+        inputs.ready = events.id.run((Ctx::<Data>::new(&events.lut, Vars::new([])), all)).flatten().collect();
+    }
+    if options.has("s") {
+        inputs.ready = [slurped(&mut inputs).await?].into();
+    } else if pulls_input {
+        inputs.read_all().await?;
+    }
+    let (mut printer, context) = (Printer::new(&options)?, Ctx::<Data>::new(&filter.lut, Vars::new(values)));
+    loop {
+        INPUTS.set(inputs);
+        let mut run = |input: Result<Json, String>| printer.run(call, &filter, &context, input?);
+        let outcome = match options.has("n") {
+            true => run(Ok(Json::Null)),
+            false => std::iter::from_fn(|| INPUTS.with_borrow_mut(Inputs::next)).try_for_each(run),
+        };
+        inputs = INPUTS.take();
+        outcome?;
+        call.flush().await?;
+        if options.has("n") || !inputs.read_more().await? {
             break;
         }
     }
-    if options.has("e") && call.status == 0 {
-        call.status = verdict;
+    // As in jq, only the last input's error counts.
+    if call.status == 0 {
+        call.status = if printer.has_failed {
+            5
+        } else if options.has("e") {
+            printer.verdict
+        } else {
+            0
+        };
     }
     Ok(())
 }

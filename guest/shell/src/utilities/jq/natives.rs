@@ -1,7 +1,6 @@
 //! The jq functions that are not written in jq. `prelude.jq` builds the others on them.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
@@ -10,16 +9,17 @@ use jaq_core::native::{Filter, Fun, bome, run, v};
 use jaq_core::{Exn, RunPtr, ValR, ValT};
 use jiff::tz::TimeZone;
 
-use super::json;
+use super::inputs::Inputs;
 use super::value::{Json, fail};
+use super::{math, parse};
 use crate::regex::Regex;
 use crate::system::clock;
 
 pub(super) type Data = JustLut<Json>;
 
 thread_local! {
-    /// What `input` has yet to read. A filter runs without yielding, so no other jq sees it.
-    pub(super) static INPUTS: RefCell<VecDeque<Result<Json, String>>> = const { RefCell::new(VecDeque::new()) };
+    /// Lent to a filter while it runs, which it does without yielding.
+    pub(super) static INPUTS: RefCell<Inputs> = RefCell::default();
     pub(super) static MESSAGES: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
@@ -31,7 +31,7 @@ pub(super) fn natives() -> impl Iterator<Item = Fun<Data>> {
         }),
         ("inputs", v(0), |_| {
             Box::new(
-                std::iter::from_fn(|| INPUTS.with_borrow_mut(VecDeque::pop_front))
+                std::iter::from_fn(|| INPUTS.with_borrow_mut(Inputs::next))
                     .map(|input| Ok(input.or_else(fail)?)),
             )
         }),
@@ -58,6 +58,27 @@ fn contains(whole: &Json, part: &Json) -> bool {
 fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
     Ok(match (name, &value) {
         ("type", _) => value.kind().into(),
+        ("input_filename", _) => {
+            INPUTS.with_borrow(|inputs| inputs.name.as_deref().unwrap_or("<stdin>").into())
+        }
+        ("input_line_number", _) => INPUTS.with_borrow(|inputs| inputs.line.into()),
+        ("builtins", _) => super::builtins().map(Json::from).collect(),
+        ("add", Json::Array(items))
+            if let Ok(texts) = items.iter().map(Json::text).collect::<Result<Vec<_>, _>>()
+                && !texts.is_empty() =>
+        {
+            texts.concat().into()
+        }
+        ("add", _) => value.values().try_fold(Json::Null, |sum, item| sum + item?)?,
+        ("min" | "max", _) => {
+            let pairs = argument.items()?.iter().zip(value.items()?);
+            let chosen = if name == "min" {
+                pairs.min_by_key(|(key, _)| *key)
+            } else {
+                pairs.max_by_key(|(key, _)| *key)
+            };
+            chosen.map(|(_, item)| item.clone()).unwrap_or_default()
+        }
         ("length", Json::Null) => 0_usize.into(),
         ("length", Json::Text(text)) => text.chars().count().into(),
         ("length", Json::Array(items)) => items.len().into(),
@@ -104,25 +125,19 @@ fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
             .collect::<ValR<String, Json>>()?
             .into(),
         ("mktime", _) => {
-            let parts = value.items()?.iter().map(Json::number).collect::<Result<Vec<_>, _>>()?;
-            let [year, month, day, hour, minute, second, ..] = parts[..] else {
-                return fail("mktime requires parsed datetime inputs");
-            };
-            let time = jiff::civil::DateTime::new(
-                year as i16,
-                month as i8 + 1,
-                day as i8,
-                hour as i8,
-                minute as i8,
-                second as i8,
-                0,
-            );
-            (time
-                .and_then(|time| time.to_zoned_datetime(TimeZone::UTC))
-                .or_else(fail)?
-                .timestamp()
-                .as_second() as f64)
-                .into()
+            let parts: Vec<_> = value
+                .items()
+                .into_iter()
+                .flatten()
+                .map_while(|part| Some(part.number().ok()? as i64))
+                .collect();
+            let second = parts.first_chunk().and_then(|&[year, month, day, hour, minute, second]| {
+                clock::second_of([year, month.saturating_add(1), day, hour, minute, second], TimeZone::UTC)
+            });
+            second.map_or_else(
+                || fail("mktime requires parsed datetime inputs"),
+                |second| Ok((second as f64).into()),
+            )?
         }
         ("strftime", _) => {
             let (format, zone) =
@@ -132,34 +147,24 @@ fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
                 .or_else(fail)?
                 .into()
         }
-        ("math", _) => math(argument.text()?, value.number()?).into(),
         ("length", _) => value.number()?.abs().into(),
-        ("pow", _) => value.number()?.powf(argument.number()?).into(),
+        ("math", Json::Array(pair))
+            if let [left, right] = &pair[..]
+                && let Some(function) = math::binary(argument.text()?) =>
+        {
+            function(left.number()?, right.number()?).into()
+        }
+        ("math", _) if let Some(function) = math::unary(argument.text()?) => function(value.number()?).into(),
+        ("test" | "match", _) if value.text().is_err() => {
+            return fail(format!("{} cannot be matched, as it is not a string", value.described()));
+        }
         _ => of_text(name, value.text()?, argument)?,
     })
 }
 
-fn math(name: &str, x: f64) -> f64 {
-    match name {
-        "floor" => x.floor(),
-        "ceil" => x.ceil(),
-        "round" => x.round(),
-        "trunc" => x.trunc(),
-        "sqrt" => x.sqrt(),
-        "exp" => x.exp(),
-        "log" => x.ln(),
-        "log2" => x.log2(),
-        "log10" => x.log10(),
-        "sin" => x.sin(),
-        "cos" => x.cos(),
-        "atan" => x.atan(),
-        _ => f64::NAN,
-    }
-}
-
 fn of_text(name: &str, text: &str, argument: &Json) -> ValR<Json> {
     Ok(match name {
-        "fromjson" => json::parse(text).or_else(fail)?,
+        "fromjson" => parse::parse(text).or_else(fail)?,
         "tonumber" if crate::text::number_prefix(text.trim()) == text.trim() => Json::from_num(text.trim())?,
         "explode" => text.chars().map(|character| (character as usize).into()).collect(),
         "bytes" => text.len().into(),
@@ -192,17 +197,38 @@ fn of_text(name: &str, text: &str, argument: &Json) -> ValR<Json> {
                 .or_else(|_| fail(format!("date \"{text}\" does not match format {argument}")))?;
             (time.timestamp().as_second() as f64).into()
         }
-        "match" => {
-            matches(text, argument.items()?[0].text()?, argument.items()?[1].text().unwrap_or_default())?
+        "trim" => match argument.text()? {
+            "left" => text.trim_start().into(),
+            _ => text.trim_end().into(),
+        },
+        "test" | "match" => {
+            let (pattern, flags) =
+                (argument.items()?[0].text()?, argument.items()?[1].text().unwrap_or_default());
+            let regex = regex(pattern, flags)?;
+            if name == "test" {
+                regex.is_match(text).or_else(fail)?.into()
+            } else {
+                matches(text, &regex, flags)?
+            }
         }
         _ => return fail(format!("Cannot parse '{text}' as a number")),
     })
 }
 
-fn matches(text: &str, pattern: &str, flags: &str) -> ValR<Json> {
-    let modes: String =
-        flags.chars().filter(|flag| "ixs".contains(*flag)).map(|flag| format!("(?{flag})")).collect();
-    let regex = Regex::new(modes + pattern, flags.contains('l')).or_else(fail)?;
+fn regex(pattern: &str, flags: &str) -> ValR<std::rc::Rc<Regex>, Json> {
+    if flags.contains(|flag| !"gixnspl".contains(flag)) {
+        return fail(format!("{flags} is not a valid modifier string"));
+    }
+    let mode = |flag| match flag {
+        'i' => "(?i)",
+        'x' => "(?x)",
+        'p' => "(?s)",
+        _ => "",
+    };
+    Regex::new(flags.chars().map(mode).chain([pattern]).collect(), flags.contains('l')).or_else(fail)
+}
+
+fn matches(text: &str, regex: &Regex, flags: &str) -> ValR<Json> {
     let describe = |group: Option<std::ops::Range<usize>>, last: (&str, Json)| {
         let offset = group.clone().map_or((-1.0).into(), |group| text[..group.start].chars().count().into());
         let found = group.map(|group| &text[group]);

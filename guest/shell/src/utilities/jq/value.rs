@@ -12,7 +12,9 @@ use jaq_core::path::Opt;
 use jaq_core::val::Range;
 use jaq_core::{Error, Exn, ValR, ValT, ValX};
 
-pub(super) type Object = indexmap::IndexMap<Rc<str>, Json>;
+pub(super) type Object = crate::OrderedMap<Rc<str>, Json>;
+
+const MAX_INDEX: usize = 1 << 29;
 
 #[derive(Clone, Default)]
 pub(super) enum Json {
@@ -20,8 +22,8 @@ pub(super) enum Json {
     Null,
     Bool(bool),
     Number(f64),
-    /// An integer too large for a float to hold exactly, kept as long as nothing is computed from it.
-    Large(i128),
+    /// A number and its digits, where those of the float would differ. Computing drops them.
+    Literal(Rc<(f64, String)>),
     Text(Rc<str>),
     Array(Rc<Vec<Json>>),
     Object(Rc<Object>),
@@ -40,7 +42,7 @@ impl Json {
         match self {
             Self::Null => 0,
             Self::Bool(_) => 1,
-            Self::Number(_) | Self::Large(_) => 2,
+            Self::Number(_) | Self::Literal(_) => 2,
             Self::Text(_) => 3,
             Self::Array(_) => 4,
             Self::Object(_) => 5,
@@ -62,7 +64,7 @@ impl Json {
     pub(super) fn number(&self) -> ValR<f64, Self> {
         match self {
             Self::Number(number) => Ok(*number),
-            Self::Large(number) => Ok(*number as f64),
+            Self::Literal(literal) => Ok(literal.0),
             _ => fail(format!("{} number required", self.described())),
         }
     }
@@ -100,8 +102,8 @@ impl Json {
 
     fn calculate(&self, other: &Self, verb: &str, apply: fn(f64, f64) -> f64) -> ValR<Self> {
         match (self.number(), other.number()) {
-            (Ok(_), Ok(0.0)) if verb == "divided" => fail(format!(
-                "{} and {} cannot be divided because the divisor is zero",
+            (Ok(_), Ok(0.0)) if verb.starts_with("divided") => fail(format!(
+                "{} and {} cannot be {verb} because the divisor is zero",
                 self.described(),
                 other.described()
             )),
@@ -124,11 +126,7 @@ fn bounds(range: &Range<&Json>, length: usize) -> ValR<std::ops::Range<usize>, J
 
 impl ValT for Json {
     fn from_num(text: &str) -> ValR<Self> {
-        match (text.parse::<i128>(), text.parse::<f64>()) {
-            (Ok(number), _) if number.unsigned_abs() > 1 << 53 => Ok(Self::Large(number)),
-            (_, Ok(number)) => Ok(number.into()),
-            _ => fail(format!("Cannot parse '{text}' as a number")),
-        }
+        super::number::parse(text).map_or_else(|| fail(format!("Cannot parse '{text}' as a number")), Ok)
     }
 
     fn from_map<I: IntoIterator<Item = (Self, Self)>>(entries: I) -> ValR<Self> {
@@ -156,7 +154,16 @@ impl ValT for Json {
 
     fn index(self, index: &Self) -> ValR<Self> {
         Ok(match (&self, index) {
-            (Self::Null, _) => None,
+            (Self::Null, Self::Null | Self::Number(_) | Self::Text(_) | Self::Object(_)) => None,
+            (_, Self::Literal(literal)) => return self.index(&literal.0.into()),
+            (Self::Array(_), Self::Number(at)) if at.is_nan() => None,
+            (Self::Array(items), Self::Array(part)) => {
+                let places = items
+                    .windows(part.len().max(1))
+                    .enumerate()
+                    .filter(|(_, window)| window == &part.as_slice());
+                Some(places.map(|(at, _)| at.into()).collect())
+            }
             (Self::Object(entries), Self::Text(key)) => entries.get(key).cloned(),
             (Self::Array(items), Self::Number(at)) => {
                 usize::try_from(at.floor() as i64 + if *at < 0.0 { items.len() as i64 } else { 0 })
@@ -208,6 +215,7 @@ impl ValT for Json {
     ) -> ValX<'a, Self> {
         let changed = |old: Self| change(old).next().transpose();
         match (&mut self, index) {
+            (_, Self::Literal(literal)) => return self.map_index(&literal.0.into(), optional, change),
             (_, Self::Object(range)) => {
                 return self.map_range(range.get("start")..range.get("end"), optional, change);
             }
@@ -229,6 +237,7 @@ impl ValT for Json {
                 let at = usize::try_from(*at as i64 + if *at < 0.0 { items.len() as i64 } else { 0 })
                     .or_else(|_| fail("Out of bounds negative array index"))?;
                 match changed(items.get_mut(at).map(std::mem::take).unwrap_or_default())? {
+                    Some(_) if at > MAX_INDEX => fail("Array index too large")?,
                     Some(value) => {
                         items.resize(items.len().max(at + 1), Self::Null);
                         items[at] = value;
@@ -248,6 +257,9 @@ impl ValT for Json {
         optional: Opt,
         change: impl Fn(Self) -> I,
     ) -> ValX<'a, Self> {
+        if let Self::Null = self {
+            return Ok(change(self).next().transpose()?.unwrap_or_default());
+        }
         let Self::Array(items) = &self else {
             return optional.fail(self, |other| Exn::from(other.not_iterable()));
         };
@@ -301,7 +313,11 @@ impl Ord for Json {
         };
         self.rank().cmp(&other.rank()).then_with(|| match (self, other) {
             (Self::Bool(left), Self::Bool(right)) => left.cmp(right),
-            (Self::Large(left), Self::Large(right)) => left.cmp(right),
+            (Self::Literal(left), Self::Literal(right))
+                if let (Ok(left), Ok(right)) = (left.1.parse::<i128>(), right.1.parse::<i128>()) =>
+            {
+                left.cmp(&right)
+            }
             (Self::Text(left), Self::Text(right)) => left.cmp(right),
             (Self::Array(left), Self::Array(right)) => left.cmp(right),
             (Self::Object(left), Self::Object(right)) => sorted(left).cmp(&sorted(right)),
@@ -321,7 +337,11 @@ impl PartialOrd for Json {
 
 impl PartialEq for Json {
     fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
+        match (self, other) {
+            (Self::Number(left), Self::Number(right)) => left == right,
+            (Self::Object(left), Self::Object(right)) => left == right,
+            _ => self.cmp(other).is_eq(),
+        }
     }
 }
 
@@ -361,8 +381,8 @@ impl Mul for Json {
 
     fn mul(self, other: Self) -> ValR<Self> {
         match (&self, &other) {
-            (Self::Text(text), Self::Number(count)) | (Self::Number(count), Self::Text(text)) => {
-                Ok(if *count > 0.0 { text.repeat((*count as usize).max(1)).into() } else { Self::Null })
+            (Self::Text(text), count) | (count, Self::Text(text)) if let Ok(count) = count.number() => {
+                Ok(if count >= 0.0 { text.repeat(count as usize).into() } else { Self::Null })
             }
             (Self::Object(left), Self::Object(right)) => {
                 let mut merged = (**left).clone();
@@ -397,7 +417,15 @@ impl Rem for Json {
     type Output = ValR<Self>;
 
     fn rem(self, other: Self) -> ValR<Self> {
-        self.calculate(&other, "divided", |left, right| left.trunc() % right.trunc() + 0.0)
+        let divisor = other.number().map_or(other, |divisor| divisor.trunc().into());
+        let remainder = |left: f64, right: f64| {
+            if left.is_nan() || right.is_nan() {
+                f64::NAN
+            } else {
+                (left as i64).wrapping_rem(right as i64) as f64
+            }
+        };
+        self.calculate(&divisor, "divided (remainder)", remainder)
     }
 }
 
@@ -405,6 +433,8 @@ impl Neg for Json {
     type Output = ValR<Self>;
 
     fn neg(self) -> ValR<Self> {
-        self.number().map(|number| (-number).into())
+        self.number()
+            .map(|number| (-number).into())
+            .or_else(|_| fail(format!("{} cannot be negated", self.described())))
     }
 }

@@ -13,7 +13,7 @@ use crate::shell::Outcome;
 use crate::system::files::{self, About};
 use crate::system::replace;
 use crate::system::stream::Stream;
-use crate::text::{decode, encode};
+use crate::text::{Locale, decode, encode};
 
 #[derive(Default)]
 struct Editor {
@@ -53,11 +53,12 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
         options.required()?;
         pieces.push(options.operands.remove(0));
     }
-    let commands =
-        script::parse(&pieces.join("\n"), if options.has("E") { Syntax::Extended } else { Syntax::Basic })?;
+    call.follow_locale();
+    let syntax = Syntax::Sed { is_extended: options.has("E") };
+    let commands = script::parse(&call.locale.recode(&pieces.join("\n")), syntax, call.locale)?;
     for command in &commands {
         if let Action::Plain('w', name) = &command.action {
-            call.shell.open(name, ">").about(name)?;
+            call.shell.open(&Locale::Utf8.recode(name), ">").about(name)?;
         }
     }
     let needs_last = commands.iter().any(|command| {
@@ -82,7 +83,7 @@ pub(super) async fn sed(call: &mut Call<'_>) -> Outcome {
             .iter()
             .map(|command| matches!(command.from, Some(Address::Line(0))).then_some(0))
             .collect();
-        while !editor.quit && editor.next_line(call).await? {
+        while !editor.quit && (editor.next_line_in_hand(call) || editor.next_line(call).await?) {
             editor.cycle(call, &commands).await?;
         }
         if let Some(suffix) = options.value("i") {
@@ -125,6 +126,19 @@ impl Editor {
             }
         }
         Ok(self.inputs.is_empty())
+    }
+
+    /// The quick way, for a line that has been read and is not the last.
+    fn next_line_in_hand(&mut self, call: &Call) -> bool {
+        let Some(input) = self.inputs.front() else { return false };
+        let Some(length) = input.record_length(self.delimiter, 0).filter(|length| *length < input.buffered())
+        else {
+            return false;
+        };
+        self.pattern.clear();
+        input.consume(length, |bytes| self.pattern.push_str(&call.locale.decode(&bytes[..length - 1])));
+        (self.last, self.terminated, self.line) = (false, true, self.line + 1);
+        true
     }
 
     async fn next_line(&mut self, call: &mut Call<'_>) -> Outcome<bool> {
@@ -267,9 +281,14 @@ impl Editor {
                         }
                         return Ok(());
                     }
-                    'r' => self.appended.push_str(&decode(&call.read(argument).await.unwrap_or_default())),
+                    'r' => self.appended.push_str(&decode(
+                        &call.read(&Locale::Utf8.recode(argument)).await.unwrap_or_default(),
+                    )),
                     'w' if argument == "/dev/stdout" && !self.in_place => self.write_pattern(),
-                    'w' => call.shell.open(argument, ">>")?.write(&encode(&format!("{}\n", self.pattern)))?,
+                    'w' => call
+                        .shell
+                        .open(&Locale::Utf8.recode(argument), ">>")?
+                        .write(&encode(&format!("{}\n", self.pattern)))?,
                     _ => {}
                 },
             }
@@ -284,12 +303,13 @@ impl Editor {
         if matches.len() < substitution.occurrence {
             return Ok(());
         }
-        let (mut out, mut copied) = (String::new(), 0);
+        let (mut out, mut copied) = (String::with_capacity(self.pattern.len() + 32), 0);
         for (whole, groups) in &matches[substitution.occurrence - 1..] {
             out.push_str(&self.pattern[copied..whole.start]);
             copied = whole.end;
             let (mut mode, mut once) = ('E', None);
             for piece in &substitution.replacement {
+                let is_verbatim = mode == 'E' && once.is_none();
                 let mut push = |character: char| match once.take().unwrap_or(mode) {
                     'U' | 'u' => out.extend(character.to_uppercase()),
                     'L' | 'l' => out.extend(character.to_lowercase()),
@@ -297,10 +317,10 @@ impl Editor {
                 };
                 match piece {
                     Replacement::Text(character) => push(*character),
-                    Replacement::Group(group) => self.pattern
-                        [groups.get(*group).cloned().flatten().unwrap_or_default()]
-                    .chars()
-                    .for_each(push),
+                    Replacement::Group(group) => {
+                        let text = &self.pattern[groups.get(*group).cloned().flatten().unwrap_or_default()];
+                        if is_verbatim { out.push_str(text) } else { text.chars().for_each(push) }
+                    }
                     Replacement::Case(letter @ ('u' | 'l')) => once = Some(*letter),
                     Replacement::Case(letter) => mode = *letter,
                 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::str::Chars;
 
 use crate::regex::{Regex, Syntax, escaped_character, translate};
+use crate::text::Locale;
 
 pub(super) enum Address {
     Line(u64),
@@ -50,10 +51,11 @@ pub(super) struct Command {
 struct Parser<'a> {
     rest: Chars<'a>,
     syntax: Syntax,
+    locale: Locale,
 }
 
-pub(super) fn parse(script: &str, syntax: Syntax) -> Result<Vec<Command>, String> {
-    let mut parser = Parser { rest: script.chars(), syntax };
+pub(super) fn parse(script: &str, syntax: Syntax, locale: Locale) -> Result<Vec<Command>, String> {
+    let mut parser = Parser { rest: script.chars(), syntax, locale };
     let (mut commands, mut blocks) = (Vec::<Command>::new(), Vec::new());
     while {
         parser.take(|c| c.is_whitespace() || c == ';');
@@ -138,7 +140,7 @@ impl<'a> Parser<'a> {
             .map(|mode| mode.1)
             .collect();
         (!pattern.is_empty())
-            .then(|| Regex::new(modes + &translate(pattern, self.syntax, true)?, true))
+            .then(|| Regex::new(modes + &translate(pattern, self.syntax, self.locale)?, true))
             .transpose()
     }
 

@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+grep -rl TODO tree | sort

@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+gzip -c prose.txt | gunzip | sha256sum

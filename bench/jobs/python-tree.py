@@ -1,0 +1,3 @@
+from pathlib import Path
+
+print(sum(len(path.read_text()) for path in Path("tree").rglob("*") if path.is_file()))
