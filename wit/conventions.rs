@@ -20,6 +20,11 @@ pub(crate) const PYTHON_PROGRAM: &str = own_path!("/bin/python3");
 pub(crate) const PYTHON_HOME: &str = own_path!("/python");
 pub(crate) const PYTHON_LIBRARY: &str = own_path!("/python/lib/python3.14");
 
+/// How many packages with compiled modules one Python program can have.
+pub(crate) const MAX_EXTENSIONS: usize = 16;
+/// What `run` returns, having done nothing, if its snapshot's imports do not suit this run.
+pub(crate) const START_AFRESH: i32 = i32::MIN;
+
 /// Where shebangs and hard-coded paths look for programs.
 pub(crate) const USUAL_FOLDERS: [&str; 5] = [BIN, "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 /// The programs that the shell engine stands in for as a shell.

@@ -4,7 +4,7 @@
 //! the files and bring in a second wasmtime, so only its archive is fetched.
 
 use crate::crates::Pinned;
-use crate::{cargo, sqlite, when_changed};
+use crate::{cargo, conventions, sqlite, wheels, when_changed};
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::fs;
@@ -30,6 +30,20 @@ const LIBRARIES: [&str; 5] = [
 /// What `wit/engine.wit` has an engine export, under the names of the canonical ABI.
 const EXPORTS: [&str; 6] = ["warm", "run", "inspect", "cabi_post_warm", "cabi_post_inspect", "cabi_realloc"];
 
+/// Where CPython calls a package's methods and getters. Its own build for Emscripten is lenient in the same places.
+const LENIENT_CALLERS: [&str; 10] = [
+    "_PyEval_EvalFrameDefault",
+    "cfunction_call",
+    "cfunction_vectorcall_NOARGS",
+    "cfunction_vectorcall_O",
+    "getset_get",
+    "getset_set",
+    "method_vectorcall_NOARGS",
+    "method_vectorcall_O",
+    "method_vectorcall_VARARGS",
+    "method_vectorcall_VARARGS_KEYWORDS",
+];
+
 /// Parts of the standard library that need a display, a compiler or an installer.
 const LEFT_OUT: [&str; 8] = [
     "config-3.14-wasm32-wasi",
@@ -47,32 +61,35 @@ pub(crate) fn component() -> Result<PathBuf> {
     let shim = folder.join("libskillcell_python.a");
     let component = cargo::guests_folder()?.join("python.wasm");
     let sqlite = sqlite::library()?;
-    when_changed(&Vec::from_iter([&*shim].into_iter().chain(sqlite.as_deref())), &component, || {
+    let compression = wheels::folder().map(|folder| folder.join("compression.so"));
+    let in_c = Vec::from_iter(sqlite.iter().chain(&compression).map(PathBuf::as_path));
+    when_changed(&[&[&*shim], &in_c[..]].concat(), &component, || {
         let mut files = unpack_crate()?;
         let mut libraries = vec![shared_library(&shim, &[])?];
-        libraries.extend(sqlite.as_ref().map(fs::read).transpose()?);
+        for path in &in_c {
+            libraries.push(fs::read(path)?);
+        }
         if let Some(cpython) = files.get_mut(LIBRARIES[0]) {
             *cpython = sqlite::open_up(cpython, sqlite.is_none())?;
         }
         for name in LIBRARIES {
             libraries.push(files.remove(name).with_context(|| format!("{} lacks {name}", CRATE.name))?);
         }
-        let module = skillcell_linker::into_one_module(&libraries, &EXPORTS)?;
-        wit_component::ComponentEncoder::default().module(&module)?.encode()
+        let module = skillcell_linker::into_extensible_module(&libraries, &EXPORTS, &LENIENT_CALLERS)?;
+        let component = wit_component::ComponentEncoder::default().module(&module)?.encode()?;
+        Ok(skillcell_linker::import_extensions(component, conventions::MAX_EXTENSIONS)?)
     })?;
     Ok(component)
 }
 
 /// The standard library with our own modules laid over it, as a tar archive.
-pub(crate) fn library() -> Result<PathBuf> {
-    let ours = cargo::guest("python").join("lib");
-    crate::watch(&ours);
+pub(crate) fn library(ours: &Path, out: &Path) -> Result<PathBuf> {
+    crate::watch(ours);
     let mut sources = Vec::new();
-    python_files(&ours, &mut sources)?;
+    python_files(ours, &mut sources)?;
     sources.sort();
 
-    let library = cargo::guests_folder()?.join("python-library.tar");
-    fs::create_dir_all(cargo::guests_folder()?)?;
+    let library = out.join("python-library.tar");
     when_changed(&sources.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &library, || {
         let standard = unpack_crate()?.remove("python-lib.tar").context("no standard library")?;
         let mut archive = tar::Builder::new(Vec::new());
@@ -86,7 +103,7 @@ pub(crate) fn library() -> Result<PathBuf> {
             }
         }
         for source in &sources {
-            archive.append_path_with_name(source, source.strip_prefix(&ours)?)?;
+            archive.append_path_with_name(source, source.strip_prefix(ours)?)?;
         }
         Ok(archive.into_inner()?)
     })?;

@@ -3,12 +3,15 @@
 #![expect(clippy::disallowed_methods, reason = "no skill is near a build")]
 
 mod cargo;
+#[path = "../wit/conventions.rs"]
+mod conventions;
 mod cpython;
 mod crates;
 mod npm;
 mod pip;
 mod split;
 mod sqlite;
+mod wheels;
 
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
@@ -40,14 +43,19 @@ fn main() -> Result<()> {
                 )?;
             }
             let (code, memory) = split::code_and_memory(&bytes)?;
-            Ok(vec![("wasm", code), ("memory", memory)])
+            let symbols =
+                split::custom_section(&bytes, skillcell_linker::SYMBOLS_SECTION).unwrap_or_default();
+            Ok(vec![("wasm", code), ("memory", memory), ("symbols", symbols.into())])
         })?;
     }
-    let library = input("python-library.tar", cpython::library)?;
+    // The packaged crate has room only for our own part of it.
+    let ours = Some(cargo::guest("python/lib")).filter(|folder| folder.is_dir());
+    let library = cpython::library(&ours.unwrap_or("prebuilt/python-lib".into()), &out)?;
     embed_when_changed(&library, &out, "python-library", |bytes| Ok(vec![("tar", bytes)]))?;
     // The packaged crate has no room for it, so every build fetches it.
     let pip = pip::wheel(&out)?;
     embed_when_changed(&pip, &out, "pip", |bytes| Ok(vec![("whl", bytes)]))?;
+    wheels::embed(&out)?;
     println!("cargo::rustc-env=SKILLCELL_PUBLIC_NPM_REGISTRY={}", npm::public_registry()?);
     Ok(())
 }

@@ -2,9 +2,6 @@
 //!
 //! The host maps memory from an image file. Without data segments, one compilation of the code
 //! serves the initial image and every snapshot.
-//!
-//! The component would also call `_initialize` in every instance, and that traps if the memory has been
-//! through it before. So the call is removed, and each engine makes it once, in `warm`.
 
 use anyhow::{Result, bail, ensure};
 use wasm_encoder::{ComponentSectionId, RawSection, Section, SectionId};
@@ -85,7 +82,7 @@ fn without_data(module: &[u8], memory: &mut Vec<u8>) -> Result<Vec<u8>> {
                 memory.resize(memory.len().max(end), 0);
                 memory[start..end].copy_from_slice(segment.data);
             }
-        } else if id != SectionId::DataCount as u8 && id != SectionId::Start as u8 {
+        } else if id != SectionId::DataCount as u8 {
             RawSection { id, data }.append_to(&mut kept);
         }
     }

@@ -60,11 +60,6 @@ fn origin(ctx: &Ctx, specifier: &str) -> rquickjs::Result<Option<Origin>> {
 
 impl Guest for Engine {
     fn warm(_preload: Vec<String>) -> Result<(), String> {
-        unsafe extern "C" {
-            /// Starts libc. `host/build/split.rs` says why that is left to us.
-            safe fn _initialize();
-        }
-        _initialize();
         let runtime = Runtime::new().map_err(|error| error.to_string())?;
         runtime.set_max_stack_size(STACK_LIMIT);
         runtime.set_loader(loader::Modules, loader::Modules);

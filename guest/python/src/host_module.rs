@@ -204,6 +204,10 @@ functions! {
         http::close(request)
     }
 
+    fn mode(path: String) {
+        permissions::mode(&path).map(i64::from)
+    }
+
     fn set_mode(path: String, mode: i32) {
         i64::from(permissions::set_mode(&path, mode as u32))
     }

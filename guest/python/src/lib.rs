@@ -9,6 +9,7 @@ extern crate alloc;
 #[path = "../../../wit/conventions.rs"]
 mod conventions;
 mod cpython;
+mod extensions;
 mod host_module;
 mod libc;
 mod small_objects;

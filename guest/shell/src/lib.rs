@@ -45,11 +45,6 @@ bindings::export!(Engine with_types_in bindings);
 
 impl Guest for Engine {
     fn warm(_preload: Vec<String>) -> Result<(), String> {
-        unsafe extern "C" {
-            /// Starts libc. `host/build/split.rs` says why that is left to us.
-            safe fn _initialize();
-        }
-        _initialize();
         utilities::warm();
         Ok(())
     }

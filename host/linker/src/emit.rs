@@ -1,185 +1,193 @@
-//! Writes the linked module, with only the functions that its exports and table can reach.
+//! Copies functions out of their libraries, starting from the exports and the table, so that only
+//! those which can be reached are kept.
 
-use super::layout::{Function, Layout, PAGE_SIZE, STACK_SIZE};
 use crate::error::{Error, Problem, Result, unsupported};
+use crate::evaluate::{Base, Value};
+use crate::exceptions;
+use crate::layout::{Function, Layout};
 use std::collections::HashMap;
 use wasm_encoder::reencode::{self, Reencode, RoundtripReencoder};
-use wasm_encoder::{
-    CodeSection, ConstExpr, CustomSection, DataSection, ElementSection, Elements, EntityType, ExportKind,
-    ExportSection, FunctionSection, GlobalSection, GlobalType, ImportSection, Instruction, MemorySection,
-    MemoryType, Module, NameMap, NameSection, RefType, TableSection, TableType, TypeSection, ValType,
-};
+use wasm_encoder::{CodeSection, FunctionSection, Instruction, NameMap, TypeSection, ValType};
 use wasmparser::{FuncType, Operator};
 
-struct Emitter<'a> {
-    layout: &'a Layout<'a>,
+/// The globals of a linked module. Only an extension has the last two.
+pub(crate) const STACK_POINTER: u32 = 0;
+pub(crate) const MEMORY_BASE: u32 = 1;
+pub(crate) const TABLE_BASE: u32 = 2;
+
+/// What an engine and an extension do differently.
+pub(crate) trait Kind {
+    /// The code for an import that nothing defines.
+    fn undefined(&self, emitter: &mut Emitter, name: &str) -> Result<Vec<Instruction<'static>>>;
+
+    /// What takes the place of a call through a pointer, if anything does.
+    fn indirect_call(&self, _caller: &str, _ty: &FuncType) -> Option<Function> {
+        None
+    }
+}
+
+pub(crate) struct Emitter<'a> {
+    pub layout: &'a Layout<'a>,
+    pub types: TypeSection,
     /// The library whose indices are being translated.
     library: usize,
-    types: TypeSection,
-    type_indices: HashMap<&'a FuncType, u32>,
+    type_indices: HashMap<FuncType, u32>,
     /// Every function that has been given an index, in order: imports, then bodies as reached.
     functions: Vec<Function>,
     function_indices: HashMap<Function, u32>,
 }
 
-pub(super) fn module(layout: &Layout, exported: &[&str]) -> Result<Vec<u8>, Error> {
-    let mut emitter = Emitter {
-        layout,
-        library: 0,
-        types: TypeSection::new(),
-        type_indices: HashMap::new(),
-        functions: Vec::new(),
-        function_indices: HashMap::new(),
-    };
-    let imports = emitter.imports()?;
-    let mut exports = ExportSection::new();
-    exports.export("memory", ExportKind::Memory, 0);
-    for &name in exported {
-        let function = layout.lookup(name).ok_or_else(|| Problem::Undefined(name.into()))?;
-        exports.export(name, ExportKind::Func, emitter.index_of(function));
-    }
-    let mut elements = ElementSection::new();
-    let slots = layout.table[1..].iter().map(|slot| slot.map(|function| emitter.index_of(function)));
-    let slots = slots.collect::<Option<Vec<_>>>().map_or_else(|| unsupported("an empty table slot"), Ok)?;
-    elements.active(None, &ConstExpr::i32_const(1), Elements::Functions(slots.into()));
-
-    let (mut functions, mut code) = (FunctionSection::new(), CodeSection::new());
-    let mut function_names = NameMap::new();
-    let mut next = imports.len();
-    while let Some(&function) = emitter.functions.get(next as usize) {
-        functions.function(emitter.type_of(function)?);
-        code.function(&emitter.body(function).map_err(|problem| problem.in_library(function.0))?);
-        if let Some(name) = layout.libraries[function.0].names.get(&function.1) {
-            function_names.append(next, name);
-        }
-        next += 1;
-    }
-
-    let (tables, memories, globals, data) = state(layout);
-    let mut names = NameSection::new();
-    names.functions(&function_names);
-    let mut module = Module::new();
-    module.section(&emitter.types).section(&imports).section(&functions).section(&tables);
-    module.section(&memories).section(&globals).section(&exports).section(&elements);
-    module.section(&code).section(&data).section(&names);
-    for &(name, data) in layout.libraries.iter().flat_map(|library| &library.component_types) {
-        module.section(&CustomSection { name: name.into(), data: data.into() });
-    }
-    Ok(module.finish())
+/// The sections that hold the functions.
+#[derive(Default)]
+pub(crate) struct Bodies {
+    pub functions: FunctionSection,
+    pub code: CodeSection,
+    pub names: NameMap,
 }
 
-fn state(layout: &Layout) -> (TableSection, MemorySection, GlobalSection, DataSection) {
-    let slots = layout.table.len() as u64;
-    let mut tables = TableSection::new();
-    tables.table(TableType {
-        element_type: RefType::FUNCREF,
-        table64: false,
-        minimum: slots,
-        maximum: Some(slots),
-        shared: false,
-    });
-    let mut memories = MemorySection::new();
-    memories.memory(MemoryType {
-        minimum: layout.memory.len() as u64 / u64::from(PAGE_SIZE),
-        maximum: None,
-        memory64: false,
-        shared: false,
-        page_size_log2: None,
-    });
-    let stack_top = ConstExpr::i32_const(STACK_SIZE as i32);
-    let mut globals = GlobalSection::new();
-    globals.global(GlobalType { val_type: ValType::I32, mutable: true, shared: false }, &stack_top);
-    let mut data = DataSection::new();
-    data.active(0, &stack_top, layout.memory[STACK_SIZE as usize..].iter().copied());
-    (tables, memories, globals, data)
+/// Code that adds `offset` to one of the bases.
+pub(crate) fn from_base(base: u32, offset: u32) -> [Instruction<'static>; 3] {
+    [Instruction::GlobalGet(base), Instruction::I32Const(offset as i32), Instruction::I32Add]
 }
 
-impl Emitter<'_> {
-    fn imports(&mut self) -> Result<ImportSection, Error> {
-        let mut section = ImportSection::new();
-        let mut seen = HashMap::new();
-        for (library, parsed) in self.layout.libraries.iter().enumerate() {
-            for (index, import) in parsed.imported_functions.iter().enumerate() {
-                let function = (library, index as u32);
-                let meant = match import.module {
-                    "env" => self.layout.definition(function),
-                    _ => *seen.entry((import.module, import.name)).or_insert(function),
-                };
-                if parsed.type_of(function.1) != self.layout.libraries[meant.0].type_of(meant.1) {
-                    return Err(Problem::WrongType(import.name.into()).in_library(library));
-                }
-                if import.module == "env" {
-                    continue;
-                }
-                let first = self.index_of(meant);
-                self.function_indices.insert(function, first);
-                if meant == function {
-                    section.import(import.module, import.name, EntityType::Function(self.type_of(function)?));
-                }
-            }
+impl<'a> Emitter<'a> {
+    pub(crate) fn new(layout: &'a Layout<'a>) -> Self {
+        let (types, type_indices, functions, function_indices) = Default::default();
+        Self { layout, types, library: 0, type_indices, functions, function_indices }
+    }
+
+    pub(crate) fn index_of(&mut self, function: Function) -> u32 {
+        if let Some(&index) = self.function_indices.get(&function) {
+            return index;
         }
-        Ok(section)
-    }
-
-    fn index_of(&mut self, function: Function) -> u32 {
-        let function = self.layout.definition(function);
-        *self.function_indices.entry(function).or_insert_with(|| {
-            self.functions.push(function);
-            self.functions.len() as u32 - 1
-        })
-    }
-
-    fn type_of(&mut self, (library, index): Function) -> Result<u32> {
-        self.library = library;
-        Ok(self.type_index(self.layout.libraries[library].function_types[index as usize])?)
-    }
-
-    fn body(&mut self, (library, index): Function) -> Result<wasm_encoder::Function> {
-        self.library = library;
-        let layout = self.layout;
-        let Some(body) = layout.libraries[library].body(index) else {
-            return self.undefined(layout.libraries[library].imported_functions[index as usize].name);
-        };
-        let mut function = self.new_function_with_parsed_locals(body)?;
-        for operator in body.get_operators_reader()? {
-            let global = |index: u32| layout.globals[library][index as usize];
-            function.instruction(&match operator? {
-                Operator::GlobalGet { global_index } => match global(global_index) {
-                    Some(value) => Instruction::I32Const(value as i32),
-                    None => Instruction::GlobalGet(0),
-                },
-                Operator::GlobalSet { global_index } => match global(global_index) {
-                    Some(_) => return unsupported("a global that changes while the library runs"),
-                    None => Instruction::GlobalSet(0),
-                },
-                // Segments are merged, and the table has to stay as it is.
-                other @ (Operator::MemoryInit { .. }
-                | Operator::DataDrop { .. }
-                | Operator::TableInit { .. }
-                | Operator::ElemDrop { .. }
-                | Operator::TableSet { .. }
-                | Operator::TableFill { .. }
-                | Operator::TableCopy { .. }
-                | Operator::TableGrow { .. }) => return unsupported(format!("{other:?}")),
-                other => self.instruction(other)?,
+        let index =
+            *self.function_indices.entry(self.layout.definition(function)).or_insert_with_key(|new| {
+                self.functions.push(*new);
+                self.functions.len() as u32 - 1
             });
-        }
-        Ok(function)
+        self.alias(function, index);
+        index
     }
 
-    /// The one function that the linker itself supplies.
-    fn undefined(&mut self, name: &str) -> Result<wasm_encoder::Function> {
-        if name != "start_libraries" {
-            return Err(Problem::Undefined(name.into()));
+    pub(crate) fn alias(&mut self, function: Function, index: u32) {
+        self.function_indices.insert(function, index);
+    }
+
+    pub(crate) fn index_of_type(&mut self, ty: &FuncType) -> Result<u32, reencode::Error> {
+        if !self.type_indices.contains_key(ty) {
+            self.type_indices.insert(ty.clone(), self.types.len());
+            self.types.ty().func_type(&RoundtripReencoder.func_type(ty.clone())?);
         }
-        let mut function = wasm_encoder::Function::new([]);
-        for (index, library) in self.layout.libraries.iter().enumerate().rev() {
-            if let Some(constructors) = library.function("_initialize") {
-                function.instructions().call(self.index_of((index, constructors)));
+        Ok(self.type_indices[ty])
+    }
+
+    /// The functions in the table's slots from `first` on.
+    pub(crate) fn slots(&mut self, first: usize) -> Result<Vec<u32>> {
+        let slots =
+            self.layout.table[first..].iter().map(|slot| slot.map(|function| self.index_of(function)));
+        slots.collect::<Option<_>>().map_or_else(|| unsupported("an empty table slot"), Ok)
+    }
+
+    /// Every function that has an index, past the `imported` ones, and all that they reach.
+    pub(crate) fn bodies(&mut self, imported: u32, kind: &dyn Kind) -> Result<Bodies, Error> {
+        let mut bodies = Bodies::default();
+        while let Some(&function) = self.functions.get((imported + bodies.code.len()) as usize) {
+            if let Some(name) = self.layout.libraries[function.0].names.get(&function.1) {
+                bodies.names.append(imported + bodies.code.len(), name);
             }
+            bodies
+                .functions
+                .function(self.index_of_type(self.layout.type_of(function)).map_err(Problem::from)?);
+            bodies
+                .code
+                .function(&self.body(function, kind).map_err(|problem| problem.in_library(function.0))?);
         }
-        function.instructions().end();
-        Ok(function)
+        Ok(bodies)
+    }
+
+    pub(crate) fn call_slot(&mut self, slot: u32, ty: &FuncType) -> Result<[Instruction<'static>; 2]> {
+        let call = Instruction::CallIndirect { type_index: self.index_of_type(ty)?, table_index: 0 };
+        Ok([Instruction::I32Const(slot as i32), call])
+    }
+
+    fn body(&mut self, function: Function, kind: &dyn Kind) -> Result<wasm_encoder::Function> {
+        let (layout, ty) = (self.layout, self.layout.type_of(function));
+        let library = &layout.libraries[function.0];
+        let parameters = ty.params().len() as u32;
+        self.library = function.0;
+        let (mut locals, mut code) = (Vec::new(), Vec::new());
+        if let Some(body) = library.body(function.1) {
+            for group in body.get_locals_reader()? {
+                let (count, ty) = group?;
+                locals.push((count, self.val_type(ty)?));
+            }
+            let name = library.names.get(&function.1).copied().unwrap_or_default();
+            for operator in body.get_operators_reader()? {
+                self.translate(operator?, name, kind, &mut code)?;
+            }
+        } else if let Some(slot) = layout.engines_slot(function) {
+            code.extend((0..parameters).map(Instruction::LocalGet));
+            code.extend(self.call_slot(slot, ty)?.into_iter().chain([Instruction::End]));
+        } else {
+            code = kind.undefined(self, library.imported_functions[function.1 as usize].name)?;
+        }
+        if code.iter().any(|instruction| matches!(instruction, Instruction::Try(_))) {
+            let caught = FuncType::new([], [wasmparser::ValType::I32, wasmparser::ValType::EXNREF]);
+            let first_free = parameters + locals.iter().map(|(count, _)| count).sum::<u32>();
+            let saved;
+            (code, saved) = exceptions::modernise(code, first_free, self.index_of_type(&caught)?)?;
+            locals.push((saved, ValType::EXNREF));
+        }
+        let mut encoded = wasm_encoder::Function::new(locals);
+        for instruction in &code {
+            encoded.instruction(instruction);
+        }
+        Ok(encoded)
+    }
+
+    fn translate<'b>(
+        &mut self,
+        operator: Operator<'b>,
+        caller: &str,
+        kind: &dyn Kind,
+        code: &mut Vec<Instruction<'b>>,
+    ) -> Result<()> {
+        let (layout, library) = (self.layout, self.library);
+        let global = |index: u32| layout.globals[library][index as usize];
+        match operator {
+            Operator::GlobalGet { global_index } => match global(global_index) {
+                Value(Base::Zero, number) => code.push(Instruction::I32Const(number as i32)),
+                Value(Base::Memory, offset) => code.extend(from_base(MEMORY_BASE, offset)),
+                Value(Base::Table, offset) => code.extend(from_base(TABLE_BASE, offset)),
+                Value(Base::Stack, _) => code.push(Instruction::GlobalGet(STACK_POINTER)),
+            },
+            Operator::GlobalSet { global_index } => match global(global_index) {
+                Value(Base::Stack, _) => code.push(Instruction::GlobalSet(STACK_POINTER)),
+                _ => return unsupported("a global that changes while the library runs"),
+            },
+            Operator::Call { function_index }
+                if let Some(slot) = layout.engines_slot(layout.definition((library, function_index))) =>
+            {
+                code.extend(self.call_slot(slot, layout.type_of((library, function_index)))?);
+            }
+            Operator::CallIndirect { type_index, .. }
+                if let Some(instead) =
+                    kind.indirect_call(caller, &layout.libraries[library].types[type_index as usize]) =>
+            {
+                code.push(Instruction::Call(self.index_of(instead)));
+            }
+            // Segments are merged, and the table has to stay as it is.
+            Operator::MemoryInit { .. }
+            | Operator::DataDrop { .. }
+            | Operator::TableInit { .. }
+            | Operator::ElemDrop { .. }
+            | Operator::TableSet { .. }
+            | Operator::TableFill { .. }
+            | Operator::TableCopy { .. }
+            | Operator::TableGrow { .. } => return unsupported(format!("{operator:?}")),
+            other => code.push(self.instruction(other)?),
+        }
+        Ok(())
     }
 }
 
@@ -191,11 +199,11 @@ impl Reencode for Emitter<'_> {
     }
 
     fn type_index(&mut self, ty: u32) -> Result<u32, reencode::Error> {
-        let ty = &self.layout.libraries[self.library].types[ty as usize];
-        if !self.type_indices.contains_key(ty) {
-            self.type_indices.insert(ty, self.types.len());
-            self.types.ty().func_type(&RoundtripReencoder.func_type(ty.clone())?);
-        }
-        Ok(self.type_indices[ty])
+        self.index_of_type(&self.layout.libraries[self.library].types[ty as usize])
+    }
+
+    /// An extension has two tags: C++'s, which Rust uses too, and then `longjmp`'s.
+    fn tag_index(&mut self, tag: u32) -> Result<u32, reencode::Error> {
+        Ok((self.layout.libraries[self.library].tag_names.get(&tag) == Some(&"__c_longjmp")).into())
     }
 }

@@ -1,21 +1,24 @@
 //! Reads one shared library, as the WebAssembly tool conventions for dynamic linking define it.
 
 use crate::error::{Problem, Result, unsupported, within};
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use wasmparser::{
     ConstExpr, DataKind, Dylink0Subsection, ElementItems, ElementKind, ExternalKind, FuncType, FunctionBody,
-    Import, KnownCustom, Name, Parser, Payload, TypeRef, ValType, Validator, WasmFeatures,
+    Import, KnownCustom, Name, Parser, Payload, SymbolFlags, TypeRef, ValType, Validator, WasmFeatures,
 };
 
-/// WebAssembly 2.0 and what C compilers add to it. Later proposals bring tags, several memories
-/// and references to types, which the linker does not renumber.
-const FEATURES: WasmFeatures =
+/// WebAssembly 2.0 and what C compilers add to it. Later proposals bring several memories and references
+/// to types, which the linker does not renumber.
+pub(super) const ENGINE_FEATURES: WasmFeatures =
     WasmFeatures::WASM2.union(WasmFeatures::EXTENDED_CONST).union(WasmFeatures::TAIL_CALL);
+pub(super) const EXTENSION_FEATURES: WasmFeatures =
+    ENGINE_FEATURES.union(WasmFeatures::EXCEPTIONS).union(WasmFeatures::LEGACY_EXCEPTIONS);
 const MAX_ALIGNMENT_BITS: u32 = 16;
 
 /// After this, every index in the module is in range, so the other steps use them unchecked.
-pub(super) fn validate(bytes: &[u8]) -> Result<()> {
-    Validator::new_with_features(FEATURES).validate_all(bytes)?;
+pub(super) fn validate(bytes: &[u8], features: WasmFeatures) -> Result<()> {
+    Validator::new_with_features(features).validate_all(bytes)?;
     Ok(())
 }
 
@@ -36,6 +39,11 @@ pub(super) struct Library<'a> {
     pub globals: Vec<ConstExpr<'a>>,
     pub exported_functions: Vec<(&'a str, u32)>,
     pub exported_globals: HashMap<&'a str, u32>,
+    /// Imports that it can do without.
+    pub weak: HashSet<&'a str>,
+    /// See [`crate::Package::prefix`].
+    pub prefix: Option<&'a str>,
+    pub tag_names: HashMap<u32, &'a str>,
     pub start: Option<u32>,
     pub elements: Vec<(ConstExpr<'a>, Vec<u32>)>,
     pub data: Vec<(ConstExpr<'a>, &'a [u8])>,
@@ -44,8 +52,8 @@ pub(super) struct Library<'a> {
 }
 
 impl<'a> Library<'a> {
-    pub(super) fn parse(bytes: &'a [u8]) -> Result<Self> {
-        validate(bytes)?;
+    pub(super) fn parse(bytes: &'a [u8], features: WasmFeatures) -> Result<Self> {
+        validate(bytes, features)?;
         let mut library = Self { memory_alignment: 1, ..Self::default() };
         for payload in Parser::new(0).parse_all(bytes) {
             library.read(payload?)?;
@@ -65,6 +73,19 @@ impl<'a> Library<'a> {
         self.exported_functions.iter().find(|export| export.0 == name).map(|export| export.1)
     }
 
+    pub(super) fn exports(&self, name: &str) -> bool {
+        self.function(name).is_some() || self.exported_globals.contains_key(name)
+    }
+
+    /// Every name under which it could find a symbol that it needs.
+    pub(super) fn wanted(&self) -> impl Iterator<Item = Cow<'a, str>> {
+        let names = self.imported_functions.iter().chain(&self.imported_globals).map(|import| import.name);
+        let prefixed = |name| self.prefix.map(|prefix| format!("{prefix}{name}").into());
+        names
+            .filter(|name| !self.weak.contains(name))
+            .flat_map(move |name| prefixed(name).into_iter().chain([name.into()]))
+    }
+
     fn read(&mut self, payload: Payload<'a>) -> Result<()> {
         match payload {
             Payload::TypeSection(types) => {
@@ -80,6 +101,9 @@ impl<'a> Library<'a> {
                         }
                         TypeRef::Global(global) if global.content_type == ValType::I32 => {
                             self.imported_globals.push(import)
+                        }
+                        TypeRef::Tag(_) => {
+                            self.tag_names.insert(self.tag_names.len() as u32, import.name);
                         }
                         TypeRef::Memory(_) => {}
                         TypeRef::Table(_) if !self.has_table => self.has_table = true,
@@ -107,6 +131,8 @@ impl<'a> Library<'a> {
                         self.exported_functions.push((export.name, export.index));
                     } else if export.kind == ExternalKind::Global {
                         self.exported_globals.insert(export.name, export.index);
+                    } else if export.kind == ExternalKind::Tag {
+                        self.tag_names.insert(export.index, export.name);
                     }
                 }
             }
@@ -146,11 +172,23 @@ impl<'a> Library<'a> {
             KnownCustom::Dylink0(subsections) => {
                 self.is_shared = true;
                 for subsection in subsections {
-                    if let Dylink0Subsection::MemInfo(info) = subsection? {
-                        self.memory_size = info.memory_size;
-                        self.memory_alignment = 1
-                            << within(info.memory_alignment.into(), MAX_ALIGNMENT_BITS, "bits of alignment")?;
-                        self.table_size = info.table_size;
+                    match subsection? {
+                        Dylink0Subsection::MemInfo(info) => {
+                            let bits = within(
+                                info.memory_alignment.into(),
+                                MAX_ALIGNMENT_BITS,
+                                "bits of alignment",
+                            )?;
+                            (self.memory_size, self.memory_alignment) = (info.memory_size, 1 << bits);
+                            self.table_size = info.table_size;
+                        }
+                        Dylink0Subsection::ImportInfo(imports) => {
+                            let weak = imports
+                                .iter()
+                                .filter(|import| import.flags.contains(SymbolFlags::BINDING_WEAK));
+                            self.weak.extend(weak.map(|import| import.field));
+                        }
+                        _ => {}
                     }
                 }
             }

@@ -23,6 +23,7 @@ struct Grants {
     env: BTreeMap<String, String>,
     secrets: Vec<String>,
     packages: Vec<String>,
+    allow_compiled: Vec<String>,
     index: Option<String>,
     npm_registry: Option<String>,
     offline: Option<bool>,
@@ -67,6 +68,7 @@ impl Policy {
         );
         apply(&mut policy, grants.proxy.map(|url| url.parse()).transpose()?, Host::proxy);
         apply(&mut policy, grants.audit, Host::audit);
+        apply(&mut policy, grants.allow_compiled, Host::allow_compiled);
         apply(&mut policy, grants.allow_run, Host::allow_run);
         apply(&mut policy, grants.env, |policy, (name, value)| policy.env(name, value));
         apply(

@@ -194,6 +194,7 @@ pub(crate) fn is_part(name: &str) -> bool {
         name,
         "archives"
             | "engines"
+            | "extensions"
             | "native-packages"
             | "packages"
             | "partial"

@@ -5,10 +5,10 @@
 use super::Sealed;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Pack {
     file: File,
@@ -16,6 +16,8 @@ pub(crate) struct Pack {
     checksum: u32,
     /// Read on first use: a script that imports only what its snapshot holds never needs it.
     index: OnceLock<Index>,
+    /// If there are any, it only shows their files, and its own index has only the root.
+    layers: Vec<Arc<Pack>>,
 }
 
 /// By path from the root, which is the empty path.
@@ -31,7 +33,21 @@ pub(crate) enum PackEntry {
 
 impl Pack {
     pub(crate) fn open(Sealed { file, length, checksum }: Sealed) -> Option<Self> {
-        Some(Self { file, length, checksum, index: OnceLock::new() })
+        Some(Self { file, length, checksum, index: OnceLock::new(), layers: Vec::new() })
+    }
+
+    /// Shows several packs as one folder. Where they share a name, the first counts.
+    pub(crate) fn stack(layers: Vec<Arc<Self>>) -> io::Result<Arc<Self>> {
+        if let [only] = &layers[..] {
+            return Ok(only.clone());
+        }
+        let file = layers.first().ok_or(io::ErrorKind::InvalidInput)?.file.try_clone()?;
+        Ok(Self { file, length: 0, checksum: 0, index: OnceLock::new(), layers }.into())
+    }
+
+    /// The pack whose [`file`](Self::file) has this path's bytes.
+    pub(crate) fn layer_of(self: &Arc<Self>, path: &str) -> &Arc<Self> {
+        self.layers.iter().find(|layer| !path.is_empty() && layer.get(path).is_some()).unwrap_or(self)
     }
 
     /// Tells it from another pack that was once cached under the same name.
@@ -43,13 +59,63 @@ impl Pack {
     pub(crate) fn write(file: &mut File, folder: &Path) -> io::Result<()> {
         let mut index = Index::new();
         append(file, folder, String::new(), &mut index)?;
-        let offset = file.stream_position()?;
-        file.write_all(&serde_json::to_vec(&index)?)?;
-        file.write_all(&offset.to_le_bytes())
+        finish(file, &index)
+    }
+
+    /// Packs an archive of our own, which holds only files.
+    pub(crate) fn write_from_tar(file: &mut File, archive: impl Read) -> io::Result<()> {
+        let mut index = Index::new();
+        for entry in tar::Archive::new(archive).entries()? {
+            let mut entry = entry?;
+            let mut path = entry.path()?.to_string_lossy().into_owned();
+            index.insert(path.clone(), PackEntry::File(file.stream_position()?, entry.size()));
+            let mut content = Vec::new();
+            entry.read_to_end(&mut content).and_then(|_| file.write_all(&content))?;
+            // Lists it in its folder, and each new folder in the one above.
+            while !path.is_empty() {
+                let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+                if let Some(PackEntry::Folder(names)) = index.get_mut(folder) {
+                    names.push(name.into());
+                    break;
+                }
+                index.insert(folder.into(), PackEntry::Folder(vec![name.into()]));
+                path = folder.into();
+            }
+        }
+        finish(file, &index)
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&PackEntry> {
-        self.index.get_or_init(|| self.read_index().unwrap_or_default()).get(path)
+        let in_a_layer = self.layers.iter().filter(|_| !path.is_empty()).find_map(|layer| layer.get(path));
+        in_a_layer.or_else(|| self.index().get(path))
+    }
+
+    /// The names at its root.
+    pub(crate) fn names(&self) -> &[String] {
+        if let Some(PackEntry::Folder(names)) = self.get("") { names } else { &[] }
+    }
+
+    /// Of a pack that is not a stack.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &String> {
+        self.index().keys()
+    }
+
+    pub(crate) fn read(self: &Arc<Self>, path: &str) -> io::Result<Vec<u8>> {
+        let Some(&PackEntry::File(offset, size)) = self.get(path) else {
+            return Err(io::ErrorKind::NotFound.into());
+        };
+        let mut bytes = vec![0; size as usize];
+        self.layer_of(path).file.read_exact_at(&mut bytes, offset).map(|()| bytes)
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| match &self.layers[..] {
+            [] => self.read_index().unwrap_or_default(),
+            layers => {
+                let names = layers.iter().flat_map(|layer| layer.names()).cloned().collect();
+                [(String::new(), PackEntry::Folder(names))].into()
+            }
+        })
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -65,6 +131,12 @@ impl Pack {
         self.file.read_exact_at(&mut json, offset)?;
         Ok(serde_json::from_slice(&json)?)
     }
+}
+
+fn finish(pack: &mut File, index: &Index) -> io::Result<()> {
+    let offset = pack.stream_position()?;
+    pack.write_all(&serde_json::to_vec(index)?)?;
+    pack.write_all(&offset.to_le_bytes())
 }
 
 fn append(pack: &mut File, folder: &Path, at: String, index: &mut Index) -> io::Result<()> {

@@ -59,6 +59,9 @@ pub(super) struct GrantArgs {
     /// Run scripts on the host's interpreters, in the operating-system jail
     #[arg(long)]
     native: bool,
+    /// Let a Python package use its makers' wheel for WebAssembly
+    #[arg(long, value_name = "PACKAGE")]
+    allow_compiled: Vec<String>,
     /// Let a skill's own WASI .wasm programs run
     #[arg(long)]
     allow_wasm: bool,
@@ -103,6 +106,7 @@ impl GrantArgs {
         settings.index = self.index;
         settings.npm_registry = self.npm_registry;
         settings.offline = self.offline.then_some(true);
+        settings.allow_compiled = self.allow_compiled;
         settings.allow_run = self.allow_run;
         settings.native = self.native.then_some(true);
         settings.allow_wasm = self.allow_wasm.then_some(true);

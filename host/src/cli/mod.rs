@@ -59,7 +59,11 @@ enum Command {
     Hook(hook::Args),
     Agent(Box<agent::Args>),
     /// Prepare the engines now instead of on first use
-    Setup,
+    Setup {
+        /// Prepare numpy, pandas, matplotlib, lxml and Pillow too
+        #[arg(long)]
+        packages: bool,
+    },
     /// Show or clear the cache of engines, packages and snapshots
     Cache(cache::Args),
     /// Show or clear the workspaces that scripts wrote to
@@ -117,9 +121,12 @@ async fn dispatch(command: Command, installation: &Installation) -> Result<u8> {
         Command::Exec(args) => run::exec(*args).await,
         Command::State(args) => state::main(args),
         Command::Check(args) => check::main(*args).await,
-        Command::Setup => {
+        Command::Setup { packages } => {
             let runtime = Runtime::new()?;
             runtime.prepare().await?;
+            if packages {
+                runtime.prepare_packages().await?;
+            }
             notice(&format!("the engines are ready in {}", runtime.cache_dir().display()));
             Ok(0)
         }

@@ -13,6 +13,10 @@ impl Artifact {
     pub(crate) fn bytes(&self) -> Result<Vec<u8>> {
         zstd::decode_all(self.packed).map_err(Error::engine)
     }
+
+    pub(crate) fn reader(&self) -> std::io::Result<impl std::io::Read> {
+        zstd::Decoder::with_buffer(self.packed)
+    }
 }
 
 macro_rules! embedded {
@@ -28,7 +32,12 @@ macro_rules! embedded {
 pub(super) static CATALOG: Artifact = embedded!("catalog", "wasm");
 pub(crate) static WORD_VECTORS: Artifact = embedded!("word-vectors", "txt");
 pub(crate) static PYTHON_LIBRARY: Artifact = embedded!("python-library", "tar");
+/// What the Python engine offers to compiled modules.
+pub(super) static PYTHON_SYMBOLS: Artifact = embedded!("python", "symbols");
 pub(crate) static PIP: Artifact = embedded!("pip", "whl");
+
+// `WHEELS`, `WHEELS_INDEX` and `RUNTIME`. They are empty in a build that was not given guest/wheels' results.
+include!(concat!(env!("OUT_DIR"), "/wheels.rs"));
 
 pub(crate) struct EngineParts {
     pub code: Artifact,

@@ -2,14 +2,17 @@
 
 mod artifact;
 mod child_process;
+mod extensions;
 mod memory;
 
 #[cfg(feature = "js")]
 pub(crate) use artifact::JAVASCRIPT;
 pub(crate) use artifact::{
-    Artifact, EngineParts, PIP, PYTHON, PYTHON_LIBRARY, SHELL, SHELL_PROGRAMS, WORD_VECTORS,
+    Artifact, EngineParts, PIP, PYTHON, PYTHON_LIBRARY, SHELL, SHELL_PROGRAMS, WHEELS, WHEELS_INDEX,
+    WORD_VECTORS,
 };
 pub(crate) use child_process::CompileError;
+pub(crate) use extensions::CompiledFiles;
 pub(crate) use memory::{Memory, with_image};
 
 use crate::cache::{Cache, Image};
@@ -98,15 +101,25 @@ impl Compiler {
             return Ok(component);
         }
         self.cache.trim("programs", 512 << 20);
-        let mut draft = self.cache.draft()?;
-        // The child process has none of the threads that compile in parallel.
-        let compiler = wasmtime::Engine::new(config().parallel_compilation(false)).map_err(Error::engine)?;
-        child_process::run(draft.file(), memory, || {
+        self.in_a_child(&name, memory, |compiler| {
             compiler.precompile_component(&as_component(wasm)?).map_err(|error| format!("{error:#}"))
         })
         .await?;
-        self.cache.publish(&name, draft)?;
         Ok(load().ok_or_else(|| Error::engine("cannot load the compiled program"))?)
+    }
+
+    /// Saves what `compile` returns in the cache.
+    async fn in_a_child(
+        &self,
+        name: &str,
+        memory: u64,
+        compile: impl FnOnce(&wasmtime::Engine) -> Result<Vec<u8>, String>,
+    ) -> Result<(), CompileError> {
+        let mut draft = self.cache.draft()?;
+        // The child process has none of the threads that compile in parallel.
+        let compiler = wasmtime::Engine::new(config().parallel_compilation(false)).map_err(Error::engine)?;
+        child_process::run(draft.file(), memory, || compile(&compiler)).await?;
+        Ok(self.cache.publish(name, draft)?)
     }
 
     fn code_name(&self, stem: &str) -> String {

@@ -28,6 +28,8 @@ pub enum Remedy {
     AllowNet(String),
     /// Grant starting this host program.
     AllowRun(String),
+    /// Let a Python package use its wheel for WebAssembly.
+    AllowCompiled(String),
     /// Let a skill's own WebAssembly run.
     AllowWasm,
     /// Let scripts see the value of this variable.
@@ -64,6 +66,7 @@ impl Remedy {
             Self::AllowWrite(path) => ("allow-write", Some(path)),
             Self::AllowNet(host) => ("allow-net", Some(host)),
             Self::AllowRun(program) => ("allow-run", Some(program)),
+            Self::AllowCompiled(package) => ("allow-compiled", Some(package)),
             Self::AllowWasm => ("allow-wasm", None),
             Self::Env(name) => ("env", Some(name)),
             Self::Secret(secret) => ("secret", Some(secret)),

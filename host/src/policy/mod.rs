@@ -153,6 +153,12 @@ impl Policy {
         self
     }
 
+    /// Lets a Python package use its makers' wheel for WebAssembly, as a few well-known ones may anyway.
+    pub fn allow_compiled(mut self, package: impl Into<String>) -> Self {
+        self.all.allow_compiled.push(package.into());
+        self
+    }
+
     /// Lets scripts start a host program, in the operating-system jail.
     pub fn allow_run(mut self, program: impl Into<String>) -> Self {
         self.all.allow_run.push(program.into());

@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     pub env: Vec<Variable>,
     pub secret: Vec<Secret>,
     pub with: Vec<String>,
+    pub allow_compiled: Vec<String>,
     pub index: Option<String>,
     pub npm_registry: Option<String>,
     pub offline: Option<bool>,
@@ -117,6 +118,7 @@ impl Settings {
         self.env.extend_from_slice(&other.env);
         self.secret.extend_from_slice(&other.secret);
         self.with.extend_from_slice(&other.with);
+        self.allow_compiled.extend_from_slice(&other.allow_compiled);
         self.allow_run.extend_from_slice(&other.allow_run);
         self.sources.extend_from_slice(&other.sources);
         self.take_choices(other);

@@ -27,7 +27,10 @@ impl Caller {
     }
 
     /// Does blocking work on a thread of its own, and leaves it behind if the caller goes.
-    pub(super) fn wait_for(&self, work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    pub(super) fn wait_for<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (done, result) = oneshot::channel();
         std::thread::spawn(move || done.send(work()));
         block_on(async {

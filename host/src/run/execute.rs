@@ -191,6 +191,7 @@ impl Execution {
         let mut problems = Vec::from_iter(limit);
         problems.extend(self.sandbox.take_refusal());
         problems.extend(ending::cut_short(&self.sandbox.take_cut_short()));
+        problems.extend(self.supplier.notes());
         let missing = self.sandbox.take_missing_module();
         if exit_code != 0 || missing.is_some() {
             problems.extend(self.supplier.advice(missing.as_ref()));

@@ -10,8 +10,8 @@ use crate::sandbox::{Access, Budget, Files, Grants, Holder, Mounts, Network, Pro
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-/// The host's time zone and the zone database are public, and dates are wrong without them.
-const TIME_ZONES: [&str; 2] = ["/etc/localtime", "/usr/share/zoneinfo"];
+/// These are public. Without them dates are wrong, and scripts quietly draw text in a fallback font.
+const ZONES_AND_FONTS: [&str; 3] = ["/etc/localtime", "/usr/share/zoneinfo", "/usr/share/fonts"];
 pub(super) const TMP: &str = "/tmp";
 /// Where the private one goes when the real `/tmp` is granted.
 const OTHER_TMP: &str = own_path!("/tmp");
@@ -83,7 +83,7 @@ impl Site {
     fn mounts(&self, holder: Holder) -> Result<Mounts> {
         let (runtime, settings) = (self.runtime(), self.settings(holder));
         let mut mounts = Mounts::default();
-        for path in TIME_ZONES {
+        for path in ZONES_AND_FONTS {
             drop(mounts.grant_elsewhere(path.as_ref()));
         }
         runtime.engines().mount_python(&mut mounts, &Default::default());

@@ -5,7 +5,7 @@ use super::scratch::ScratchRoot;
 use crate::cache::Cache;
 use crate::compiler::{Compiler, Progress};
 use crate::error::{Error, Result};
-use crate::languages::Language;
+use crate::languages::{Language, python};
 use crate::sandbox::Engines;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -45,6 +45,15 @@ impl Runtime {
     pub async fn prepare(&self) -> Result<()> {
         let runtime = self.clone();
         tokio::task::spawn_blocking(move || runtime.prepare_all()).await.map_err(Error::engine)?
+    }
+
+    /// The same for the Python packages that are built in: numpy, pandas, matplotlib, lxml and Pillow.
+    pub async fn prepare_packages(&self) -> Result<()> {
+        let engines = self.0.engines.clone();
+        let prepare = move || {
+            python::built_in::all().iter().try_for_each(|package| engines.built_in(package).map(drop))
+        };
+        tokio::task::spawn_blocking(prepare).await.map_err(Error::engine)?
     }
 
     /// Starts [`prepare`](Self::prepare) on a thread and returns at once. If it fails, the first

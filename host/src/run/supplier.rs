@@ -6,8 +6,10 @@ use super::needs::{Needs, Subject};
 use super::packages::{Desk, Installer, NpmSelection, Provision, Requested, Selection};
 use crate::error::{Error, Problem, Result};
 use crate::languages::{Language, PackageCommand};
-use crate::sandbox::{Answer, Files, Holder, HostPython, MissingModule, Supplier, Supplies, Wanted};
-use std::collections::BTreeSet;
+use crate::sandbox::{
+    Answer, Files, Holder, HostPython, MissingModule, PackageSet, Supplier, Supplies, Wanted,
+};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -20,16 +22,29 @@ pub(super) struct PackageSupplier {
     sets: Mutex<BTreeSet<Vec<String>>>,
     /// Of the program that started last, which is most likely the one that a failure is about.
     latest: Mutex<Provision>,
+    /// Of all its programs, by their text.
+    notes: Mutex<BTreeMap<String, Problem>>,
 }
 
 impl PackageSupplier {
     pub(super) fn new(site: Site, caller: Caller) -> Arc<Self> {
-        Arc::new(Self { site, caller, sets: Mutex::default(), latest: Mutex::default() })
+        Arc::new(Self {
+            site,
+            caller,
+            sets: Mutex::default(),
+            latest: Mutex::default(),
+            notes: Mutex::default(),
+        })
     }
 
     /// Has the last program start with its imports done, if it is run often.
     pub(super) fn prepare_for_next_time(&self) {
         self.latest.lock().unwrap().prepare_for_next_time(self.site.runtime().engines());
+    }
+
+    /// What is worth knowing even if the run succeeds.
+    pub(super) fn notes(&self) -> Vec<Problem> {
+        self.notes.lock().unwrap().values().cloned().collect()
     }
 
     pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<Problem> {
@@ -127,7 +142,15 @@ impl Supplier for PackageSupplier {
         let node_modules = provision.node_modules.clone().or_else(|| inherited.node_modules.clone());
         let mut packages = provision.packages.clone();
         // A child that names no package may still compute the name of one of its parent's.
-        packages.pack = packages.pack.or_else(|| inherited.packages.pack.clone());
+        if packages.pack.is_none() {
+            let PackageSet { pack, extended, .. } = inherited.packages.clone();
+            let snapshot = packages.snapshot.filter(|_| extended.is_none());
+            packages = PackageSet { pack, extended, snapshot, notes: Vec::new() };
+        }
+        self.notes
+            .lock()
+            .unwrap()
+            .extend(packages.notes.iter().map(|note| (note.reason.clone(), note.clone())));
         let native_packages = native_packages.or_else(|| inherited.native_packages.clone());
         self.prepare_for_next_time();
         *self.latest.lock().unwrap() = provision;

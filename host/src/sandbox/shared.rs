@@ -12,6 +12,7 @@ use super::{
     wasm_program,
 };
 use crate::cache::Pack;
+use crate::conventions::START_AFRESH;
 use crate::conventions::own_path;
 use crate::error::{Error, Problem, Result};
 use crate::languages::{Language, PackageCommand};
@@ -170,6 +171,14 @@ impl Sandbox {
         self.budget().check_time()?;
         match program {
             Program::Engine(language) => {
+                if let Some(snapshot) =
+                    command.supplies.packages.snapshot.as_ref().filter(|_| language == Language::Python)
+                {
+                    match self.interpret(snapshot, command.clone(), process).await? {
+                        START_AFRESH => {}
+                        code => return Ok(code),
+                    }
+                }
                 let engine = self.engine(language, &command.supplies).await?;
                 self.interpret(&engine, command, process).await
             }
@@ -187,7 +196,7 @@ impl Sandbox {
         supplies: &Supplies,
     ) -> Result<Arc<WarmEngine>, Stop> {
         if language == Language::Python
-            && let Some(engine) = &supplies.packages.engine
+            && let Some(engine) = &supplies.packages.extended
         {
             return Ok(engine.clone());
         }

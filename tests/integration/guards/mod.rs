@@ -1,5 +1,7 @@
 //! Every guard, obeyed and violated, by the same probe in each place that a script can run.
 
+#[cfg(wheels)]
+mod compiled;
 mod files;
 mod host_memory;
 mod jail;

@@ -20,7 +20,7 @@ fn verdicts_and_options() {
     for (name, source, verdict, options) in cases {
         let folder = Folder::new();
         let check = block_on(
-            script(&folder, &[(name, source), ("helper.py", ""), ("heavy.py", "from PIL import Image")])
+            script(&folder, &[(name, source), ("helper.py", ""), ("heavy.py", "from scipy import stats")])
                 .check(),
         )
         .unwrap();

@@ -21,7 +21,6 @@ impl Index {
         self.tagged_wheel(name, "py3-none-any", requires, files)
     }
 
-    /// `INFO` in a path stands for its `.dist-info` folder.
     pub(super) fn tagged_wheel(
         &self,
         name: &str,
@@ -29,16 +28,34 @@ impl Index {
         requires: &str,
         files: &[(&str, &str)],
     ) -> String {
+        self.binary_wheel(
+            name,
+            tag,
+            requires,
+            &Vec::from_iter(files.iter().map(|(path, text)| (*path, text.as_bytes()))),
+        )
+    }
+
+    /// `INFO` in a path stands for its `.dist-info` folder.
+    pub(super) fn binary_wheel(
+        &self,
+        name: &str,
+        tag: &str,
+        requires: &str,
+        files: &[(&str, &[u8])],
+    ) -> String {
         let stem = format!("{name}-{}", self.version);
         let path = self.folder.write(&format!("wheels/{stem}-{tag}.whl"), "");
         let mut wheel = zip::ZipWriter::new(std::fs::File::create(path).unwrap());
         let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: {}\n{requires}", self.version);
         let format = format!("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n");
-        let about = [("INFO/METADATA", &*metadata), ("INFO/WHEEL", &format), ("INFO/RECORD", "")];
+        let record: String = files.iter().map(|(path, _)| format!("{path},,\n")).collect();
+        let about = [("INFO/METADATA", &metadata), ("INFO/WHEEL", &format), ("INFO/RECORD", &record)];
+        let about = about.map(|(path, text)| (path, text.as_bytes()));
         for (path, text) in files.iter().chain(&about) {
             let path = path.replace("INFO", &format!("{stem}.dist-info"));
             wheel.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
-            wheel.write_all(text.as_bytes()).unwrap();
+            wheel.write_all(text).unwrap();
         }
         wheel.finish().unwrap();
         format!("{name}=={}", self.version)

@@ -4,10 +4,14 @@ mod cache;
 mod check;
 mod command;
 mod command_packages;
+#[cfg(wheels)]
+mod compiled;
 #[cfg(target_os = "linux")]
 mod compiling;
 pub(crate) mod index;
 mod installer;
+#[cfg(wheels)]
+mod makers_wheels;
 #[cfg(feature = "js")]
 mod npm;
 mod packages;

@@ -299,8 +299,8 @@ for body in (iter([b'in ', b'pieces']), 'again'):
 #[test]
 fn what_needs_native_code_says_so() {
     for (source, expected) in [
-        ("import numpy", "native code is needed for numpy, and cannot run in WebAssembly; use --native"),
-        ("try: import docx\nexcept ImportError: exit(1)", "is needed for python-docx"),
+        ("import scipy", "native code is needed for scipy, and cannot run in WebAssembly; use --native"),
+        ("try: import sklearn\nexcept ImportError: exit(1)", "is needed for scikit-learn"),
         ("import ctypes", "is needed for ctypes"),
         ("import made_up_module", "made_up_module is not in the skill"),
     ] {

@@ -12,9 +12,12 @@ LIBRARY, PACKAGES = sys.path[:2]
 
 # Parts of the standard library that need what WebAssembly lacks.
 ABSENT = frozenset(
-    "_bz2 _ctypes _curses _lzma _multiprocessing _posixshmem _ssl _tkinter _zstd bz2 ctypes curses lzma "
-    "mmap pty readline resource syslog termios tkinter tty turtle".split()
+    "_ctypes _curses _multiprocessing _posixshmem _ssl _tkinter _zstd ctypes curses "
+    "pty readline resource syslog termios tkinter tty turtle".split()
 )
+# It comes with the compiled packages, which a build can leave out.
+if "_skillcell_compression" not in sys.builtin_module_names:
+    ABSENT |= {"_skillcell_compression", "bz2", "lzma"}
 
 
 def warm(preload: Sequence[str]) -> str | None:
@@ -33,6 +36,16 @@ def inspect(file_name: str, source: bytes) -> tuple[object, ...]:
     from .analysis import analyse
 
     return analyse(file_name, source)
+
+
+def report_missing_function(name: str) -> None:
+    import os
+
+    import _host
+
+    print(f"python3: a compiled module called the C function {name}, which WebAssembly lacks", file=sys.stderr)
+    _host.absent_module(f"the C function {name}")
+    os._exit(1)
 
 
 def zone_at(seconds: int) -> tuple[int, int, str]:

@@ -12,6 +12,7 @@ from typing import Any
 import _host
 
 from . import launch
+from .compat import packages
 
 
 def import_for_a_script(modules: Sequence[str]) -> str | None:
@@ -23,7 +24,7 @@ def import_for_a_script(modules: Sequence[str]) -> str | None:
     variables: set[str] = set()
     programs: set[str] = set()
     facts: set[str] = set()
-    before, random_state, environ = set(sys.modules), random.getstate(), type(os.environ)
+    random_state, environ = random.getstate(), type(os.environ)
     with ExitStack() as undo:
 
         def watch(owner: object, name: str, notice: Callable[..., object]) -> None:
@@ -46,6 +47,7 @@ def import_for_a_script(modules: Sequence[str]) -> str | None:
         try:
             for name in modules:
                 _import(name)
+            packages.finish_snapshot()
         except BaseException as error:
             return repr(error)
     if random.getstate() != random_state:
@@ -53,17 +55,13 @@ def import_for_a_script(modules: Sequence[str]) -> str | None:
     if facts:
         return f"importing depends on the run, through {', '.join(sorted(facts))}"
 
-    tops = {name for name in set(sys.modules) - before if "." not in name}
-    spellings = [quote + name.encode() + quote for name in variables for quote in (b"'", b'"')]
     found = {program: _host.which(program) for program in programs}
 
-    def discard_if_configured(env: dict[str, str], source: bytes) -> None:
+    def is_configured(env: dict[str, str]) -> bool:
         """As the packages loaded, no variable was set and no host program was allowed."""
-        is_set = not variables.isdisjoint(env) or any(spelling in source for spelling in spellings)
-        if is_set or any(_host.which(program) != path for program, path in found.items()):
-            launch.forget(tops)
+        return not variables.isdisjoint(env) or any(_host.which(program) != path for program, path in found.items())
 
-    launch.at_start.append(discard_if_configured)
+    launch.objections.append(is_configured)
     return None
 
 

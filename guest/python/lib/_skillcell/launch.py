@@ -19,24 +19,33 @@ import _host
 from . import ABSENT, as_module, command_line, own_code
 
 # Both are filled in by the snapshot.
-at_start: list[Callable[[dict[str, str], bytes], None]] = []
+at_start: list[Callable[[], object]] = []
 before_exit: list[Callable[[], None]] = []
+# Each is given the environment, and says whether this run would have imported the snapshot's modules differently.
+objections: list[Callable[[dict[str, str]], bool]] = []
 # Top-level modules that are loaded already, and that a native interpreter would not have.
 imported_ahead: set[str] = set()
+_is_running = False
 
 # The source of a program that has no file, by the name that its code has.
 _inline: dict[str, bytes] = {}
 
+# As in wit/conventions.rs.
+START_AFRESH = -(2**31)
 RELATIVE_IMPORT = re.compile(rb"^[ \t]*from[ \t]+\.", re.MULTILINE)
 
 
 def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> int:
+    global _is_running
+    _is_running = True
     env = dict(variables)
     os.environ._data.update({k.encode(): v.encode() for k, v in variables})  # type: ignore[attr-defined]
     sys.orig_argv = argv
     loaded = len(sys.modules)
     try:
         posix.chdir(cwd)
+        if any(objects(env) for objects in objections):
+            return START_AFRESH
         if _host.kind_of(0) == "file":
             # The snapshot's has already found that it cannot seek.
             sys.stdin = sys.__stdin__ = open(0, errors=sys.stdin.errors, newline="\n", closefd=False)  # type: ignore[misc]
@@ -59,6 +68,26 @@ def compile_source(source: bytes, path: str) -> CodeType:
 
 def inline_lines(path: str) -> list[str]:
     return io.StringIO(_inline.get(path, b"").decode(errors="replace"), None).readlines()
+
+
+def once_running(action: Callable[[], object]) -> None:
+    """For our patches to packages: does it now, unless this is a snapshot in the making."""
+    if _is_running:
+        action()
+    else:
+        at_start.append(action)
+
+
+def assume_absent(path: str) -> bool:
+    """For the same. In a snapshot in the making it is true, and runs that have this file do not use the snapshot."""
+    if not _is_running:
+        objections.append(lambda env: can_see(os.path.expanduser(path)))
+    return not _is_running
+
+
+def can_see(path: str) -> bool:
+    """Unlike `os.path.exists`, it leaves no denial in the report."""
+    return _host.mode(os.path.abspath(path)) is not None
 
 
 def forget(names: set[str]) -> None:
@@ -106,7 +135,7 @@ def _execute(args: list[str], env: dict[str, str]) -> None:
     for entry in first:
         _unshadow(entry)
     for hook in at_start:
-        hook(env, source)
+        hook()
 
     if mode == "-m":
         import runpy

@@ -78,7 +78,7 @@ def _prepare_base() -> None:
 
     importlib.machinery.SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment,method-assign]
     seed = sys.modules["random"].seed
-    launch.at_start.append(lambda env, source: seed(int.from_bytes(os.urandom(32))))
+    launch.at_start.append(lambda: seed(int.from_bytes(os.urandom(32))))
     _exercise()
 
 

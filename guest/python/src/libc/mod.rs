@@ -10,8 +10,7 @@ pub(crate) use files::{absolute, close, open, path_of, set_umask};
 
 use crate::skillcell::skills::process;
 use core::alloc::{GlobalAlloc, Layout};
-use core::ffi::{c_char, c_int, c_void};
-use core::ptr::null_mut;
+use core::ffi::c_int;
 
 unsafe extern "C" {
     pub(crate) fn start_libraries();
@@ -67,21 +66,4 @@ extern "C" fn getpid() -> c_int {
 extern "C" fn _exit(code: c_int) {
     process::exit(code);
     core::arch::wasm32::unreachable()
-}
-
-// There are no native extension modules to load.
-
-#[unsafe(no_mangle)]
-extern "C" fn dlopen(_path: *const c_char, _flags: c_int) -> *mut c_void {
-    null_mut()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn dlsym(_library: *mut c_void, _name: *const c_char) -> *mut c_void {
-    null_mut()
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn dlerror() -> *const c_char {
-    c"native extension modules cannot be loaded in WebAssembly".as_ptr()
 }

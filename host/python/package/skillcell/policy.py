@@ -33,6 +33,7 @@ class Policy:
         env: Mapping[str, str] | None = None,
         secrets: Sequence[str] = (),
         packages: Sequence[str] = (),
+        allow_compiled: Sequence[str] = (),
         index: str | None = None,
         npm_registry: str | None = None,
         offline: bool | None = None,

@@ -1,5 +1,6 @@
 //! Python. Its packages are installed by `run::packages`.
 
+pub(crate) mod built_in;
 pub(crate) mod known;
 
 use super::command_line::{Code, Effect};

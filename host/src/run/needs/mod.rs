@@ -109,13 +109,18 @@ impl<'a> Subject<'a> {
         };
         finder.inspect(language, path, text, true)?;
         finder.follow()?;
-        finder.add_engines();
+        let engines = finder.add_engines();
         finder.read_the_skills_text(language);
         if self.skill_folder_of(path).is_none() {
             finder.lend_inline_declarations();
         }
         if language == Language::Python {
-            finder.needs.preload = order::preload(path, finder.steps);
+            let preload = &mut finder.needs.preload;
+            *preload = order::preload(path, finder.steps);
+            // It takes longer to load than most workbooks take to read, and has no settings to wait for.
+            if engines.contains("openpyxl") && preload.iter().any(|module| module == "pandas") {
+                preload.push("openpyxl".into());
+            }
         }
         Ok(finder.needs)
     }
@@ -258,7 +263,7 @@ impl Finder<'_> {
     }
 
     /// Adds what the imported packages load on demand, as pandas does openpyxl.
-    fn add_engines(&mut self) {
+    fn add_engines(&mut self) -> BTreeSet<&'static str> {
         let mut engines = BTreeSet::new();
         for source in &self.needs.sources {
             let text = String::from_utf8_lossy(&source.text);
@@ -266,7 +271,8 @@ impl Finder<'_> {
                 self.needs.python_imports().flat_map(|module| python::known::engines_of(module, &text)),
             );
         }
-        self.needs.lazy_imports.extend(engines.into_iter().map(Into::into));
+        self.needs.lazy_imports.extend(engines.iter().map(|&engine| engine.into()));
+        engines
     }
 
     /// Lets code that is not the skill's import a package that only one of its scripts declares.

@@ -5,9 +5,11 @@
 
 use super::index::{Gateway, Indexes};
 use super::source_build::SourcePackage;
-use super::{Installer, TIME_LIMIT, pip};
+use super::{Installer, TIME_LIMIT, compiled, pip};
+use crate::compiler::WHEELS_INDEX;
 use crate::error::{Error, IoContext, Problem, Remedy, Result};
 use crate::languages::Language;
+use crate::languages::python::known;
 use crate::run::grants::as_text;
 use crate::sandbox::{Access, Allowance, HostProgram, Job, Mounts, Program, Stop};
 use std::fs;
@@ -90,6 +92,9 @@ impl Installer<'_> {
             "find_links": show(&indexes.find_links),
             "built": built,
             "next_build": next_build,
+            "built_in": serde_json::from_str::<serde_json::Value>(WHEELS_INDEX).map_err(Error::engine)?,
+            "compiled": compiled::allowed(self.settings),
+            "native": Vec::from_iter(known::native()),
             "first_match": indexes.is_first_match,
         });
         let gateway = Arc::new(Gateway::new(indexes, runtime)?);
@@ -121,7 +126,11 @@ impl Installer<'_> {
                     .map(Some)
                     .map_err(|_| Error::packages("a source package's build settings are malformed"));
             }
-            Ok(_) => gateway.failure().unwrap_or_else(|| summary(&job.take_log())),
+            Ok(_) => {
+                remedy =
+                    compiled::remedy(&fs::read(folder.join(compiled::NOT_ALLOWED)).unwrap_or_default(), None);
+                gateway.failure().unwrap_or_else(|| summary(&job.take_log()))
+            }
             Err(refusal @ Stop::NoJail(_)) => return Err(Error::unsupported(refusal.to_string())),
             Err(Stop::Timeout) => "the installer did not finish in 10 minutes".into(),
             Err(Stop::DiskLimit) => {

@@ -6,6 +6,7 @@
 )]
 
 mod commands;
+mod compiled;
 mod declared;
 mod fallback;
 mod index;
@@ -13,6 +14,7 @@ mod installer;
 mod mentions;
 mod npm;
 mod pip;
+mod python_set;
 mod selection;
 mod source_build;
 
@@ -25,22 +27,21 @@ use super::caller::Caller;
 use super::needs::Needs;
 use crate::Runtime;
 use crate::cache::{Pack, mark_used};
-use crate::error::{Error, IoContext, Problem, Remedy, Result};
-use crate::languages::Language;
+use crate::error::{Error, Problem, Remedy, Result};
 use crate::languages::python::known;
 use crate::policy::Settings;
 use crate::sandbox::{Engines, HostPython, MissingModule, PackageSet};
 use crate::text::{digest, shell_word};
 use declared::Requirement;
 use installer::Target;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 const CACHE_LIMIT: u64 = 2 << 30;
 const NATIVE_CACHE_LIMIT: u64 = 8 << 30;
-/// For one run's packages, without their compiled modules.
+/// For what is installed for one run.
 const MAX_SIZE: u64 = 256 << 20;
 
 /// The packages of one run, and what to say if it fails.
@@ -63,7 +64,7 @@ impl Provision {
         let installed = installer.as_many_as_possible("wasm", &required, &optional, &mut notes, install)?;
         let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
         if !preload.is_empty() {
-            packages.engine = installer.runtime.engines().snapshot_with(&packages, &preload)?;
+            packages.snapshot = installer.runtime.engines().snapshot_with(&packages, &preload)?;
         }
         Ok(Self { packages, node_modules: None, preload, native: native.into_iter().collect(), notes })
     }
@@ -104,7 +105,7 @@ impl Provision {
 
     /// Has a script that is run repeatedly start with its imports done.
     pub(super) fn prepare_for_next_time(&self, engines: &Arc<Engines>) {
-        if self.packages.engine.is_none() && !self.preload.is_empty() && self.native.is_empty() {
+        if self.packages.snapshot.is_none() && !self.preload.is_empty() && self.native.is_empty() {
             engines.want_snapshot(&self.packages, &self.preload);
         }
     }
@@ -112,12 +113,18 @@ impl Provision {
     /// Why a run may have failed. `missing` is the module that ended it, if one did.
     pub(super) fn advice(&self, missing: Option<&MissingModule>) -> Vec<Problem> {
         let needs_native = |what: &str| {
+            if let Some(advice) = what.split(", ").find_map(known::how_to_get) {
+                return Problem::new(advice, Remedy::Native);
+            }
             Problem::new(
                 format!("native code is needed for {what}, and cannot run in WebAssembly"),
                 Remedy::Native,
             )
         };
         let is_installed = |top| self.packages.pack.as_ref().is_some_and(|(_, pack)| pack.get(top).is_some());
+        let could_be_allowed = |module| {
+            compiled::remedy(&self.packages.pack.as_ref()?.1.read(compiled::NOT_ALLOWED).ok()?, Some(module))
+        };
         let (absent, not_found) = match missing {
             Some(MissingModule::Absent(module)) => (Some(module), None),
             Some(MissingModule::NotFound(module)) => (None, Some(module.as_str())),
@@ -126,6 +133,10 @@ impl Provision {
         let advice = match not_found.map(|module| (module, known::by_module(module), module.split_once('.')))
         {
             _ if !self.native.is_empty() => Some(needs_native(&self.native.join(", "))),
+            Some((module, ..)) if let Some(remedy) = could_be_allowed(module) => Some(Problem::new(
+                format!("{module} is compiled, and its package has a wheel for WebAssembly"),
+                remedy,
+            )),
             Some((_, Some(known), _)) if known.is_native => Some(needs_native(known.distribution)),
             Some((module, _, Some((top, _)))) if is_installed(top) => Some(Problem::new(
                 format!("if {module} is a compiled module, it cannot load in WebAssembly"),
@@ -162,33 +173,6 @@ impl<'a> Installer<'a> {
         Self { runtime, settings, caller, may_build: true }
     }
 
-    fn python_pack(&self, requirements: &[Requirement]) -> Result<PackageSet> {
-        let (cache, requirements) =
-            (self.runtime.cache(), Vec::from_iter(requirements.iter().map(ToString::to_string)));
-        let names = requirements.iter().chain(&self.settings.index).map(String::as_str);
-        let key = digest(names.chain([Language::Python.engine()?.code.digest]));
-        // Build tools are apart, or a package that needs itself to be built would wait on its own lock.
-        let name = format!("packages/{key}{}", if self.may_build { "" } else { "-tools" });
-        let pack = cache.entry_while(&name, Some(&|| self.caller.is_waiting()), Pack::open, |file| {
-            self.announce(&requirements)?;
-            cache.trim("packages", CACHE_LIMIT);
-            let folder = cache.temporary_folder()?;
-            self.run_pip(&requirements, Target::Wasm, folder.path())?;
-            if remove_compiled_code(folder.path()).doing("clean", folder.path())? > MAX_SIZE {
-                let (list, limit) = (requirements.join(", "), MAX_SIZE >> 20);
-                return Err(Error::Packages(Problem::new(
-                    format!("{list} take more than the limit of {limit} MiB"),
-                    Remedy::Native,
-                )));
-            }
-            // If the caller goes, so does the folder, and the compiler has nothing left to do.
-            let (engines, path) = (self.runtime.engines().clone(), folder.path().to_owned());
-            self.caller.wait_for(move || engines.compile_packages(&path))?;
-            Pack::write(file, folder.path()).doing("pack", folder.path())
-        })?;
-        Ok(PackageSet::new(&key, pack))
-    }
-
     fn native_folder(&self, requirements: &[Requirement], python: &HostPython) -> Result<PathBuf> {
         let (cache, requirements) =
             (self.runtime.cache(), Vec::from_iter(requirements.iter().map(ToString::to_string)));
@@ -212,24 +196,4 @@ impl<'a> Installer<'a> {
         (self.runtime.compiler().progress)(&format!("installing {list}"));
         Ok(())
     }
-}
-
-/// Without its compiled modules, a package with an optional speed-up falls back on Python.
-/// Returns the size of what is left.
-fn remove_compiled_code(folder: &Path) -> std::io::Result<u64> {
-    let mut size = 0;
-    for entry in std::fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if entry.file_type()?.is_dir() {
-            size += remove_compiled_code(&entry.path())?;
-        } else if [".so", ".dylib", ".pyd", ".pyc"].iter().any(|end| name.ends_with(end))
-            || name.contains(".so.")
-        {
-            std::fs::remove_file(entry.path())?;
-        } else {
-            size += entry.metadata()?.len();
-        }
-    }
-    Ok(size)
 }

@@ -44,7 +44,10 @@ pub(super) fn in_webassembly(runtime: &Runtime) -> Result<PackageSet> {
         unpack(folder.path())?;
         Pack::write(file, folder.path()).doing("pack", folder.path())
     })?;
-    let packages = PackageSet::new(&name, pack);
-    let engine = Some(runtime.engines().snapshot_of_ours(&packages, DRIVER)?);
-    Ok(PackageSet { engine, ..packages })
+    let packages = PackageSet {
+        pack: Some((format!("{name}-{}", pack.edition()), pack.into())),
+        ..PackageSet::default()
+    };
+    let snapshot = Some(runtime.engines().snapshot_of_ours(&packages, DRIVER)?);
+    Ok(PackageSet { snapshot, ..packages })
 }

@@ -10,17 +10,14 @@ import os
 import sys
 import tempfile
 import urllib.parse
-from types import ModuleType
 from typing import Any
 
 IN_WEBASSEMBLY = sys.platform == "wasi"
 NEEDS_BUILD = 75
+WEBASSEMBLY_WHEELS = ("-cp314-pyemscripten_2026_0_wasm32.whl", "-abi3-pyemscripten_2026_0_wasm32.whl")
 
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit("installing for a native run needs python3 to be 3.10 or later")
-if IN_WEBASSEMBLY:
-    # pip imports it for its cache and its progress bars, which are both switched off here.
-    vars(sys.modules.setdefault("mmap", ModuleType("mmap")))["mmap"] = None
 
 
 def _pip(name: str) -> Any:
@@ -51,10 +48,14 @@ def main() -> None:
     _offer_built_wheels(dict(request["built"]))
     if request["next_build"]:
         _unpack_what_has_no_wheel(request["next_build"], dict(request["built"]))
+    # For the host, which knows these files' names too.
+    asked_of_built_in: set[str] = set()
+    not_allowed: set[str] = set()
     if IN_WEBASSEMBLY:
         # The host makes the connections, so pip need not warn that this Python cannot.
         _pip("_internal.models.search_scope").has_tls = lambda: True
-        _accept_wheels_for_other_platforms()
+        _accept_wheels_for_other_platforms(request["compiled"], not_allowed)
+        _leave_to_the_host(request["built_in"], request["native"], asked_of_built_in)
 
     options = """
         install --quiet --no-input --no-cache-dir --disable-pip-version-check --root-user-action=ignore
@@ -66,7 +67,12 @@ def main() -> None:
     options += [f"--find-links={url}" for url in request["find_links"]]
     # The host compiles them afterwards, on every core.
     options += ["--no-compile"] if IN_WEBASSEMBLY else []
-    sys.exit(_pip("_internal.cli.main").main([*options, "--target", request["target"], "--", *request["requirements"]]))
+    code = _pip("_internal.cli.main").main([*options, "--target", request["target"], "--", *request["requirements"]])
+    if IN_WEBASSEMBLY:
+        for name, lines in {".built-in.txt": asked_of_built_in, ".not-allowed.txt": not_allowed}.items():
+            with open(os.path.join(request["target"], name), "w", encoding="utf-8") as file:
+                file.write("\n".join(sorted(lines)))
+    sys.exit(code)
 
 
 def _send_requests_to_the_host() -> None:
@@ -95,6 +101,25 @@ def _refuse_direct_references() -> None:
         return from_index(self, requirement, requested_extras)
 
     factory.Factory._make_requirements_from_install_req = checked
+
+
+def _leave_to_the_host(built_in: list[dict[str, Any]], native: list[str], asked: set[str]) -> None:
+    """Notes what is asked of the built-in packages, and skips a dependency that could not run anyway."""
+    ours = {package["name"]: package for package in built_in}
+    from_index = factory.Factory._make_requirements_from_install_req
+
+    def filtered(self: Any, wanted: Any, requested_extras: Any) -> Any:
+        if wanted.link or not wanted.match_markers(requested_extras):
+            return from_index(self, wanted, requested_extras)
+        name = _pip("_vendor.packaging.utils").canonicalize_name(wanted.name)
+        package = ours.get(name)
+        if package and (package["is_compiled"] or package["version"] in wanted.specifier):
+            asked.add(f"{name}{wanted.specifier}")
+            lines = package["extras"] if wanted.extras else []
+            return [more for line in lines for more in self.make_requirements_from_spec(line, wanted, wanted.extras)]
+        return [] if name in native and wanted.comes_from else from_index(self, wanted, requested_extras)
+
+    factory.Factory._make_requirements_from_install_req = filtered
 
 
 def _never_skip_an_index(first_match: bool) -> None:
@@ -190,8 +215,13 @@ def _build_system(source: str) -> dict[str, Any]:
     }
 
 
-def _accept_wheels_for_other_platforms() -> None:
-    """As a last resort. The host removes their compiled modules, which are often only a speed-up."""
+def _accept_wheels_for_other_platforms(compiled: list[str], not_allowed: set[str]) -> None:
+    """As a last resort. The host removes their compiled modules, which are often only a speed-up.
+
+    The `compiled` packages take their makers' wheels for WebAssembly, and then no others. Any other package
+    that has such a wheel is noted.
+    """
+    webassembly = Tag("py3", "foreign", "webassembly")
     systems = ("linux", "macosx")
     interpreters = [f"cp3{minor}" for minor in range(sys.version_info.minor + 3, 1, -1)] + ["py3"]
     interpreters.sort(key=lambda name: name != f"cp3{sys.version_info.minor}")
@@ -200,9 +230,20 @@ def _accept_wheels_for_other_platforms() -> None:
     get_supported, parse_name = target.get_supported, wheel.parse_wheel_filename
 
     def with_foreign_tags(filename: str) -> Any:
-        *rest, tags = parse_name(filename)
+        name, *rest, tags = parse_name(filename)
         more = {Tag(tag.interpreter, "foreign", system) for tag in tags for system in systems if system in tag.platform}
-        return (*rest, tags | more)
+        if filename.endswith(WEBASSEMBLY_WHEELS):
+            if name in compiled:
+                more.add(webassembly)
+            else:
+                not_allowed.add(name)
+        return (name, *rest, tags | more)
 
-    target.get_supported = lambda **options: get_supported(**options) + foreign
+    def find_all(self: Any, name: str) -> Any:
+        found = from_indexes(self, name)
+        return [candidate for candidate in found if candidate.link.filename.endswith(WEBASSEMBLY_WHEELS)] or found
+
+    finder = _pip("_internal.index.package_finder").PackageFinder
+    from_indexes, finder.find_all_candidates = finder.find_all_candidates, find_all
+    target.get_supported = lambda **options: [*get_supported(**options), webassembly, *foreign]
     wheel.parse_wheel_filename = with_foreign_tags

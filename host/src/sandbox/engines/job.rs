@@ -117,10 +117,12 @@ impl Job {
     ) -> Result<()> {
         let watch = ClockWatch::default();
         self.warm(from, preload, file, |guest| watch.install(guest))?;
-        let has_seen_more =
-            !self.sandbox.common.files.denials().take().is_empty() || !self.take_log().is_empty();
-        if watch.was_read() || has_seen_more {
-            return Err(Error::engine("importing read the clock, printed, or was refused something"));
+        let (refused, printed) = (self.sandbox.common.files.denials().take(), self.take_log());
+        if watch.was_read() || !refused.is_empty() || !printed.is_empty() {
+            let refused = Vec::from_iter(refused.iter().map(|denial| &denial.target));
+            return Err(Error::engine(format!(
+                "importing read the clock, was refused {refused:?}, or printed {printed:?}"
+            )));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Engines made ready to run: compiled, linked, warmed up and saved as a memory image.
 
 mod analysis;
+mod extensions;
 mod inspect;
 mod job;
 mod python;
@@ -42,14 +43,17 @@ pub(crate) struct Engines {
     python_library: Arc<OnceLock<Arc<Pack>>>,
     /// Snapshots with a script's imports in them, by cache name.
     snapshots: Mutex<HashMap<String, Arc<WarmEngine>>>,
+    built_in: Mutex<HashMap<&'static str, extensions::Unpacked>>,
+    sets: Mutex<HashMap<String, PackageSet>>,
     sources: Mutex<inspect::Recent>,
     background: Mutex<Option<std::thread::JoinHandle<()>>>,
 }
 
 impl Engines {
     pub(crate) fn new(compiler: Compiler) -> Self {
-        let (linker, ready, python_library, snapshots, sources, background) = Default::default();
-        Self { compiler, linker, ready, python_library, snapshots, sources, background }
+        let (linker, ready, python_library, snapshots, built_in, sets, sources, background) =
+            Default::default();
+        Self { compiler, linker, ready, python_library, snapshots, built_in, sets, sources, background }
     }
 
     pub(super) fn loaded(&self, language: Language) -> Option<Arc<WarmEngine>> {
@@ -68,8 +72,7 @@ impl Engines {
         }
         let parts = language.engine()?;
         let component = self.compiler.code(parts, language.title())?;
-        let code =
-            self.linker()?.instantiate_pre(&component).and_then(EnginePre::new).map_err(Error::engine)?;
+        let code = self.link(&component, (language == Language::Python).then_some(&[]))?;
         let cold =
             || Ok(WarmEngine { code: code.clone(), image: self.compiler.initial_memory(parts)?.into() });
         if language == Language::Python {

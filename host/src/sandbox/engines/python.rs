@@ -4,7 +4,7 @@ use super::{Allowance, Engines, Job, WarmEngine};
 use crate::cache::{Image, Pack};
 use crate::compiler::PYTHON_LIBRARY;
 use crate::conventions::{PACKAGES, PYTHON_LIBRARY as LIBRARY, own_path};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Problem, Result};
 use crate::languages::Language;
 use crate::sandbox::{Access, Mounts};
 use crate::text::digest;
@@ -25,15 +25,12 @@ const SNAPSHOTS_OPEN: usize = 32;
 pub(crate) struct PackageSet {
     /// With a name that identifies its content.
     pub pack: Option<(String, Arc<Pack>)>,
-    /// A snapshot that has the script's imports loaded.
-    pub engine: Option<Arc<WarmEngine>>,
-}
-
-impl PackageSet {
-    /// `name` is what `pack` is cached under. After an eviction it may stand for other versions.
-    pub(crate) fn new(name: &str, pack: Pack) -> Self {
-        Self { pack: Some((format!("{name}-{}", pack.edition()), pack.into())), engine: None }
-    }
+    /// Python with their compiled modules, if they have any.
+    pub extended: Option<Arc<WarmEngine>>,
+    /// The same, with the script's imports loaded.
+    pub snapshot: Option<Arc<WarmEngine>>,
+    /// What a report must say of them, even if the run succeeds.
+    pub notes: Vec<Problem>,
 }
 
 impl Engines {
@@ -106,7 +103,7 @@ impl Engines {
             return Ok(Some(engine.clone()));
         }
         let Some(image) = self.compiler.cache.find(&name).and_then(Image::open) else { return Ok(None) };
-        let base = self.get(Language::Python)?;
+        let base = self.python_for(packages)?;
         // An empty image records that importing ahead did not work.
         let engine = match image.size {
             0 => base,
@@ -166,6 +163,10 @@ impl Engines {
         })
     }
 
+    fn python_for(self: &Arc<Self>, packages: &PackageSet) -> Result<Arc<WarmEngine>> {
+        packages.extended.clone().map_or_else(|| self.get(Language::Python), Ok)
+    }
+
     fn cached_snapshot(
         self: &Arc<Self>,
         packages: &PackageSet,
@@ -173,7 +174,7 @@ impl Engines {
         allowance: Allowance,
         make: impl FnOnce(Job, &WarmEngine, &File) -> Result<()>,
     ) -> Result<Arc<WarmEngine>> {
-        let base = self.get(Language::Python)?;
+        let base = self.python_for(packages)?;
         let cache = &self.compiler.cache;
         let image = cache.entry(&snapshot_name(packages, modules)?, Image::open, |file| {
             cache.trim("snapshots", SNAPSHOTS_ON_DISK);

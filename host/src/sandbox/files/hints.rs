@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use std::path::{Component, Path};
 
 /// Places where interpreters and their libraries look by themselves, and do without.
-const PROBED_FOLDERS: [&str; 9] = [
+const PROBED_FOLDERS: [&str; 10] = [
     OWN_FOLDER,
     "/proc",
     "/sys",
@@ -17,13 +17,15 @@ const PROBED_FOLDERS: [&str; 9] = [
     "/etc/pki",
     "/usr/share/locale",
     "/usr/share/zoneinfo",
+    "/usr/share/lib/zoneinfo",
     "/usr/lib/zoneinfo",
     "/etc/zoneinfo",
 ];
 const PROBED_NAMES: [&str; 7] =
     ["mime.types", "localtime", "os-release", "node_modules", "package.json", "tsconfig.json", "pyvenv.cfg"];
 /// The same, in the home folder.
-const PROBED_IN_HOME: [&str; 5] = [".cache", ".local/lib", ".netrc", "_netrc", ".node_modules"];
+const PROBED_IN_HOME: [&str; 7] =
+    [".cache", ".local/lib", ".netrc", "_netrc", ".node_modules", ".reportlab_mods", ".reportlab_settings"];
 
 impl Files {
     /// For a path outside every grant.

@@ -153,7 +153,7 @@ impl Files {
             }
             Node::Packed(pack, name) => match pack.get(name) {
                 Some(&PackEntry::File(offset, _)) => {
-                    Ok(OpenFile::Packed { pack: Arc::clone(pack), offset, stat })
+                    Ok(OpenFile::Packed { pack: pack.layer_of(name).clone(), offset, stat })
                 }
                 _ => Err(Errno::NOENT.into()),
             },

@@ -7,6 +7,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
 from .. import LIBRARY, PACKAGES
+from .packages import WHILE_LOADING
 
 # Each module, and the function here that is given it once it has loaded.
 PATCHES = {
@@ -47,13 +48,16 @@ def _patch(module: ModuleType) -> None:
 
 class PatchingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ in WHILE_LOADING:
+            with WHILE_LOADING[module.__name__](module):
+                return super().exec_module(module)
         super().exec_module(module)
         _patch(module)
 
 
 class PatchingFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name in PATCHES else None
+        spec = PathFinder.find_spec(name, path, target) if name in PATCHES or name in WHILE_LOADING else None
         # A script's own module of the same name is left alone.
         if spec and spec.origin and spec.origin.startswith((LIBRARY, PACKAGES)):
             spec.loader = PatchingLoader(name, spec.origin)

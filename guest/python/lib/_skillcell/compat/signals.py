@@ -173,4 +173,4 @@ def patch_signal(module: Any) -> None:
     module.siginterrupt = lambda number, interrupts: None
     module.ITIMER_REAL, module.ITIMER_VIRTUAL, module.ITIMER_PROF = range(3)
     gc.callbacks.append(_host.notice_signals)
-    launch.at_start.append(lambda env, source: _tell_host())
+    launch.at_start.append(_tell_host)

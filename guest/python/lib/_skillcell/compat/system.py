@@ -73,7 +73,7 @@ def patch_operator(module: Any) -> None:
 
 
 def patch_logging(module: Any) -> None:
-    launch.at_start.append(lambda env, source: setattr(module, "_startTime", time.time_ns()))
+    launch.at_start.append(lambda: setattr(module, "_startTime", time.time_ns()))
 
 
 def patch_argparse(module: Any) -> None:
