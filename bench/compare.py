@@ -3,11 +3,12 @@
 
     bench/compare.py [--skillcell BIN] [--peers FOLDER] [ROW...]
 
-It needs Linux, Python 3.12 or newer, bash and node. The peers, pypdf and openpyxl are installed
+It needs Linux, Python 3.12 or newer, bash and node. The peers and the packages are installed
 into FOLDER. Native Python is the interpreter that runs this. skillcell has its default settings.
 """
 
 import argparse
+import itertools
 import json
 import os
 import shutil
@@ -22,7 +23,8 @@ from pathlib import Path
 
 from harness import SCRIPTS, Client, Command, medians, milliseconds, run, write_skills
 
-PEERS = {"skillz": ["skillz==0.1.3"], "aimu": ["aimu==0.38.0"], "native": ["pypdf", "openpyxl"]}
+PACKAGES = ["matplotlib", "openpyxl", "pandas", "pypdf", "python-docx", "reportlab"]
+PEERS = {"skillz": ["skillz==0.1.3"], "aimu": ["aimu==0.38.0"], "native": PACKAGES}
 AIMU_SERVER = (
     "import sys, aimu.skills as s; s.build_skills_server(s.SkillManager([sys.argv[1]])).run(show_banner=False)"
 )
@@ -128,6 +130,22 @@ class Bench:
                 yield f"{work} over MCP, ms", served, Path(interpreter).name, native
                 yield f"{work}, whole `skillcell run`, ms", process, Path(interpreter).name, native
 
+    def compiled(self) -> Iterator[Row]:
+        jobs = {"pandas": "table.py", "python-docx": "document.py", "reportlab": "invoice.py", "matplotlib": "chart.py"}
+        python = self.peers / "native/bin/python"
+        with Client(self.servers(self.root)["skillcell"]) as client:
+            for (package, script), size in itertools.product(jobs.items(), ["1", "10"]):
+                call = (script, [size], "done")
+                natively = partial(run, [python, self.skill / "scripts" / script, size], "done", cwd=self.folder)
+                ways = self.over_mcp(client, *call), self.as_process(*call), natively
+                served, process, native = medians(*ways, rounds=3, calls=3)
+                yield f"{package} at size {size} over MCP, ms", served, "python", native
+                yield f"{package} at size {size}, whole `skillcell run`, ms", process, "python", native
+        env = {**os.environ, "SKILLCELL_CACHE_DIR": str(self.folder / "cache-compiled")}
+        run([self.skillcell, "setup"], "", env=env)
+        first = milliseconds(partial(self.as_process("table.py", ["1"], "done"), env=env))  # type: ignore[call-arg]
+        yield "First run that needs pandas and openpyxl, s", first / 1000, "", 0
+
     def computing(self) -> Iterator[Row]:
         for kind in ("loop", "mixed"):
             call = ("compute.py", [kind], "done")
@@ -179,15 +197,16 @@ class Bench:
 
 def install(peers: Path) -> None:
     for name, requirements in PEERS.items():
-        if not (peers / name / "installed").exists():
+        marker = peers / name / "installed"
+        if not marker.exists() or marker.read_text().split() != requirements:
             shutil.rmtree(peers / name, ignore_errors=True)
             subprocess.run([sys.executable, "-m", "venv", peers / name], check=True)
             subprocess.run([peers / name / "bin/pip", "install", "--quiet", *requirements], check=True)
-            (peers / name / "installed").touch()
+            marker.write_text(" ".join(requirements))
 
 
 def main() -> None:
-    rows = ["script_call", "catalog", "scripts", "computing", "jail", "installing", "hook", "first_use"]
+    rows = ["script_call", "catalog", "scripts", "compiled", "computing", "jail", "installing", "hook", "first_use"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(rows)}; default: all")
     parser.add_argument("--skillcell", type=Path, default="target/release/skillcell")

@@ -1,0 +1,1 @@
+"""Runs the packages' own tests. `../test` starts it."""
