@@ -89,7 +89,7 @@ async def test_aimu(skillcell, write):
             ("nothing", {}, {}),
             ("tide_tables__echo_args", {}, {}),
             ("tide_tables__echo_args", {"args": r"""'a b' $HOME *.py #c "d\"e\f" g\ h '' é --stdin"""}, {}),
-            ("tide_tables__echo_args", {"args": ["a"]}, {}),
+            ("tide_tables__echo_args", {"args": ["a"]}, {"isError": "`args`"}),
             ("tide_tables__echo_args", {"args": "'open"}, failure),
             ("tide_tables__greet", {"args": "'old salt'"}, {}),
             ("tide_tables__fail", {}, failure),

@@ -170,6 +170,7 @@ fn label(kind: NeedKind) -> &'static str {
         NeedKind::Variable => "variable",
         NeedKind::HomeFile => "home file",
         NeedKind::Sibling => "sibling",
+        NeedKind::CompiledPackage => "compiled package",
         NeedKind::Setting => "setting",
     }
 }
@@ -179,7 +180,12 @@ fn details(review: &Review, is_detailed: bool) -> Vec<String> {
     if is_detailed {
         lines.extend(review.scripts.iter().flat_map(describe));
         // Each script's own lines have the rest.
-        let is_new = |kind| !matches!(kind, NeedKind::Host | NeedKind::Program | NeedKind::Setting);
+        let is_new = |kind| {
+            !matches!(
+                kind,
+                NeedKind::Host | NeedKind::Program | NeedKind::CompiledPackage | NeedKind::Setting
+            )
+        };
         let needs =
             review.needs.iter().filter(|need| !need.granted && (need.for_commands || is_new(need.kind)));
         lines.extend(

@@ -9,7 +9,9 @@ pub(crate) mod python;
 mod shell;
 
 pub(crate) use command_line::{Code, code_of};
-pub(crate) use package_command::{Install, PACKAGE_PROGRAMS, PackageCommand, Registry, Then};
+pub(crate) use package_command::{
+    Install, Listing, NpmScript, PACKAGE_PROGRAMS, PackageCommand, Registry, Then,
+};
 
 use crate::compiler::{Artifact, EngineParts};
 use crate::conventions::program_name;

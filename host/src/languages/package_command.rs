@@ -4,7 +4,7 @@ use super::{Language, python};
 use crate::conventions::program_name;
 
 /// The programs that a script can count on finding.
-pub(crate) const PACKAGE_PROGRAMS: [&str; 4] = ["pip", "pip3", "npm", "npx"];
+pub(crate) const PACKAGE_PROGRAMS: [&str; 6] = ["pip", "pip3", "pipx", "uvx", "npm", "npx"];
 
 /// Options that choose where packages come from or go, which is not a script's to say.
 const STEERING: &str = "-i --index-url --extra-index-url --index --default-index -f --find-links -e --editable \
@@ -23,6 +23,10 @@ pub(crate) enum Registry {
 #[derive(Debug, PartialEq)]
 pub(crate) enum PackageCommand {
     Install(Install),
+    /// `pip list`, `freeze` or `show`.
+    Describe(Listing),
+    /// `npm run`.
+    NpmScript(NpmScript),
     Version,
     /// `npm root`.
     Root,
@@ -33,11 +37,29 @@ pub(crate) enum PackageCommand {
 }
 
 #[derive(Debug, PartialEq)]
+pub(crate) enum Listing {
+    Columns,
+    Freeze,
+    Json,
+    /// Of these distributions.
+    Details(Vec<String>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct NpmScript {
+    /// The path of the `package.json`.
+    pub manifest: String,
+    pub name: String,
+    pub args: Vec<String>,
+    pub is_optional: bool,
+}
+
+#[derive(Debug, PartialEq)]
 pub(crate) struct Install {
     pub registry: Registry,
     /// As they were written.
     pub packages: Vec<String>,
-    /// Requirements files, or a `package.json`.
+    /// Requirements files, a `pyproject.toml` or a `package.json`.
     pub lists: Vec<String>,
     /// An option that cannot be obeyed.
     pub steering: Option<String>,
@@ -53,6 +75,10 @@ pub(crate) enum Then {
     RunPython,
     /// `npx`: a package's program, and its arguments.
     RunProgram(Vec<String>),
+    /// `uvx`: the same for a Python package.
+    RunConsoleScript(Vec<String>),
+    /// `uv run`, for something other than Python: a package's program, or else any other.
+    RunCommand(Vec<String>),
 }
 
 impl PackageCommand {
@@ -62,11 +88,20 @@ impl PackageCommand {
         let (first, rest) = words.split_first()?;
         match (program_name(first)?, rest) {
             ("pip" | "pip3", rest) | ("uv", ["pip", rest @ ..]) => Some(pip(rest)),
-            ("uv", ["add", rest @ ..]) => Some(Self::Install(Install::of_python(rest, Then::Stop))),
+            ("uv", ["add", rest @ ..] | ["tool", "install", rest @ ..])
+            | ("pipx", ["install", rest @ ..]) => Some(Self::Install(Install::of_python(rest, Then::Stop))),
+            ("uv", ["sync", rest @ ..]) => Some(uv_sync(rest)),
+            ("uvx", rest) | ("uv", ["tool", "run", rest @ ..]) | ("pipx", ["run", rest @ ..]) => {
+                Some(uvx(rest))
+            }
+            ("pipx", _) => Some(Self::Unsupported("only `pipx run` and `pipx install` work here")),
             ("uv", ["run", rest @ ..]) => {
                 let (options, target) = rest.split_at(uv_run_target(rest));
                 if !target.first().is_some_and(|word| python::is_script_or_interpreter(word)) {
-                    return Some(Self::Unsupported("`uv run` can start only python or a Python file here"));
+                    return Some(match target {
+                        [] => Self::Unsupported("name the program that `uv run` is to start"),
+                        _ => Self::Install(Install::of_python(options, Then::RunCommand(owned(target)))),
+                    });
                 }
                 let install = Install::of_python(options, Then::RunPython);
                 (!install.packages.is_empty() || !install.lists.is_empty()).then_some(Self::Install(install))
@@ -81,6 +116,12 @@ impl PackageCommand {
             _ => None,
         }
     }
+
+    /// Starts the program of a package that has been installed.
+    pub(crate) fn of_installed(registry: Registry, argv: &[String]) -> Self {
+        let then = if registry == Registry::Npm { Then::RunProgram } else { Then::RunCommand };
+        Self::Install(Install::new(registry, then(argv.into())))
+    }
 }
 
 /// Where the command starts among the words after `uv run`.
@@ -88,9 +129,13 @@ pub(super) fn uv_run_target(words: &[impl AsRef<str>]) -> usize {
     let mut at = 0;
     while let Some(word) = words.get(at).map(AsRef::as_ref).filter(|word| word.starts_with('-')) {
         let has_operand = word != "--script"
-            && ["-w --with --with-requirements --directory --env-file", STEERING, PYTHON_OPERANDS]
-                .iter()
-                .any(|list| is_in(list, word));
+            && [
+                "-w --with --with-requirements --directory --env-file --from --spec",
+                STEERING,
+                PYTHON_OPERANDS,
+            ]
+            .iter()
+            .any(|list| is_in(list, word));
         at += 1 + usize::from(has_operand);
     }
     at.min(words.len())
@@ -100,17 +145,71 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.into()).collect()
+}
+
 fn pip(words: &[&str]) -> PackageCommand {
     match words.iter().position(|word| !word.starts_with('-')) {
         Some(at) if words[at] == "install" => PackageCommand::Install(Install::of_python(
             &[&words[..at], &words[at + 1..]].concat(),
             Then::Stop,
         )),
+        Some(at) if matches!(words[at], "list" | "freeze" | "show") => listing(words[at], &words[at + 1..]),
         None if matches!(words, ["-V" | "--version"]) => PackageCommand::Version,
-        _ => PackageCommand::Unsupported(
-            "only `pip install` works here; to see if a package is there, import it",
-        ),
+        _ => PackageCommand::Unsupported("only `pip install`, `list`, `show` and `freeze` work here"),
     }
+}
+
+fn listing(subcommand: &str, words: &[&str]) -> PackageCommand {
+    let has_no_effect = "-q --quiet -l --local --user --system --all --disable-pip-version-check --no-color";
+    let words = words.iter().flat_map(|word| word.splitn(2, '=')).filter(|word| !is_in(has_no_effect, word));
+    PackageCommand::Describe(match (subcommand, &Vec::from_iter(words)[..]) {
+        ("list", [] | ["--format", "columns"]) => Listing::Columns,
+        ("list", ["--format", "json"]) => Listing::Json,
+        ("list", ["--format", "freeze"]) | ("freeze", []) => Listing::Freeze,
+        ("show", names @ [_, ..]) if !names.iter().any(|name| name.starts_with('-')) => {
+            Listing::Details(owned(names))
+        }
+        _ => {
+            return PackageCommand::Unsupported(
+                "`list` takes only --format here, `show` only names, and `freeze` nothing",
+            );
+        }
+    })
+}
+
+fn uv_sync(words: &[&str]) -> PackageCommand {
+    let names = words.iter().filter_map(|word| word.split('=').next());
+    if names
+        .into_iter()
+        .any(|name| is_in("--extra --all-extras --group --all-groups --script --project --directory", name))
+    {
+        return PackageCommand::Unsupported(
+            "`uv sync` takes only the dependencies in ./pyproject.toml here; name others with `uv add`",
+        );
+    }
+    let install = Install::of_python(words, Then::Stop);
+    PackageCommand::Install(Install { packages: Vec::new(), lists: vec!["pyproject.toml".into()], ..install })
+}
+
+fn uvx(words: &[&str]) -> PackageCommand {
+    let (options, target) = words.split_at(uv_run_target(words));
+    let Some((command, args)) = target.split_first() else {
+        let is_version = matches!(words, ["-V" | "--version"]);
+        return if is_version {
+            PackageCommand::Version
+        } else {
+            PackageCommand::Unsupported("name the program to run")
+        };
+    };
+    let program = command.split(['@', '[', '=', '<', '>']).next().unwrap_or(command);
+    let mut install =
+        Install::of_python(options, Then::RunConsoleScript(owned(&[&[program], args].concat())));
+    if !options.iter().any(|word| matches!(word.split('=').next(), Some("--from" | "--spec"))) {
+        install.packages.push(command.trim_end_matches("@latest").replacen('@', "==", 1));
+    }
+    PackageCommand::Install(install)
 }
 
 fn npm(words: &[&str]) -> PackageCommand {
@@ -121,6 +220,7 @@ fn npm(words: &[&str]) -> PackageCommand {
         let has_operand = name == "--prefix" || is_in(NPM_OPERANDS, name) || is_in(STEERING, name);
         let is_next = has_operand && attached.is_empty() && name.starts_with("--");
         match (name, if is_next { rest.next().unwrap_or_default() } else { attached }) {
+            ("--", _) => plain.extend(&mut rest),
             ("--prefix", operand) => folder = operand,
             ("--production", _) | ("--omit", "dev") => install.omits_development = true,
             _ if name.starts_with('-') => install.note_option(name),
@@ -130,11 +230,20 @@ fn npm(words: &[&str]) -> PackageCommand {
     match plain[..] {
         ["install" | "i" | "ci"] => install.lists.push(format!("{folder}/package.json")),
         ["install" | "i" | "add", ..] => install.packages.extend(plain[1..].iter().map(|&word| word.into())),
+        ["run" | "run-script", name, ref args @ ..] | [name @ ("test" | "start"), ref args @ ..] => {
+            let (manifest, is_optional) = (format!("{folder}/package.json"), words.contains(&"--if-present"));
+            return PackageCommand::NpmScript(NpmScript {
+                manifest,
+                name: name.into(),
+                args: owned(args),
+                is_optional,
+            });
+        }
         ["root"] => return PackageCommand::Root,
         ["init"] => return PackageCommand::Init,
         [] if matches!(words, ["-v" | "--version"]) => return PackageCommand::Version,
         _ => {
-            let advice = "only `npm install`, `ci`, `init` and `root` work here; start a script with node";
+            let advice = "only `npm install`, `ci`, `run NAME`, `test`, `start`, `init` and `root` work here";
             return PackageCommand::Unsupported(advice);
         }
     }
@@ -177,6 +286,7 @@ impl Install {
                 "-r" | "-qr" | "-Ur" | "--requirement" | "--requirements" | "--with-requirements" => {
                     install.lists.push(operand().into());
                 }
+                "--from" | "--spec" => install.packages.push(operand().into()),
                 "-w" | "--with" => install.packages.extend(split_at_commas(operand())),
                 _ if is_in(STEERING, name) || is_in(PYTHON_OPERANDS, name) => {
                     operand();

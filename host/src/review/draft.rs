@@ -122,6 +122,7 @@ impl Section {
                     );
                 }
             }
+            NeedKind::CompiledPackage => self.list("allow-compiled", value, false, reason),
             NeedKind::Variable => self.list("env", value, false, reason),
             // A grant to read what is not there would keep every script from starting.
             NeedKind::HomeFile if with_home(value.as_ref()).exists() => {

@@ -53,6 +53,8 @@ pub enum NeedKind {
     HomeFile,
     /// The real path of a folder beside the skill's.
     Sibling,
+    /// A Python package whose wheel for WebAssembly has to be allowed.
+    CompiledPackage,
     /// A switch, such as `native`.
     Setting,
 }
@@ -151,7 +153,13 @@ impl Gathered {
             .iter()
             .filter_map(Remedy::switch)
             .map(|key| (NeedKind::Setting, key.into(), cause));
-        for (kind, value, word) in hosts.chain(programs).chain(switches) {
+        let compiled = check.remedies.iter().filter_map(|remedy| match remedy {
+            Remedy::AllowCompiled(package) => {
+                Some((NeedKind::CompiledPackage, package.clone(), package.as_str()))
+            }
+            _ => None,
+        });
+        for (kind, value, word) in hosts.chain(programs).chain(switches).chain(compiled) {
             if self.lacks(kind, &value, false) {
                 let (text, offset) = if word.is_empty() { (own, 0) } else { locate(word) };
                 self.add(kind, &value, text, offset, false);
@@ -238,6 +246,6 @@ fn is_granted(need: &Need, settings: &Settings) -> bool {
                 .any(|granted| path.starts_with(real_path(granted)))
         }
         // A script's check asks only for those that are off.
-        NeedKind::Setting => false,
+        NeedKind::CompiledPackage | NeedKind::Setting => false,
     }
 }

@@ -15,7 +15,13 @@ pub(super) fn in_home(text: &str) -> Vec<(usize, String)> {
         r#"(?:(?-u:\b)home(?:dir)?\(\)|expanduser\(["']~/?["']\)|env\.HOME|["']HOME["'][\])])\)?((?:(?:\s*[,/+]|\.joinpath\()\s*["'][\w ./@+-]+["'])+)"#
     );
     let spelled = spelled.captures_iter(text).filter_map(|found| found.get(1));
-    let spelled = spelled.map(|path| (path.start(), path.as_str().trim_end_matches('.').to_owned()));
+    // In a JavaScript import, `~` is the project's own folder.
+    let is_imported = |at: usize| {
+        ["from '~/", "from \"~/", "import '~/", "import \"~/"].iter().any(|start| text[..at].ends_with(start))
+    };
+    let spelled = spelled
+        .filter(|path| !is_imported(path.start()))
+        .map(|path| (path.start(), path.as_str().trim_end_matches('.').to_owned()));
     let joined = joined.captures_iter(text).filter_map(|found| found.get(1)).map(|parts| {
         let names = parts.as_str().split(['"', '\'']).skip(1).step_by(2).map(|name| name.trim_matches('/'));
         (parts.start(), names.collect::<Vec<_>>().join("/"))

@@ -1,8 +1,9 @@
 //! Predicts whether a script will run, without running it.
 
+use super::caller::Caller;
 use super::entry::Entry;
 use super::needs::{Needs, Subject};
-use super::packages::{NPM_PREFIX, NpmSelection, Requested, Selection};
+use super::packages::{Installer, NPM_PREFIX, NpmSelection, Requested, Selection, browsers};
 use super::{Script, Task};
 use crate::error::{Audience, Error, IoContext, Problem, Remedy, Result};
 use crate::languages::{Language, PACKAGE_PROGRAMS};
@@ -57,9 +58,10 @@ pub enum Verdict {
 
 impl Script {
     /// Parses the script and the files that it loads, inside WebAssembly. Nothing is run or
-    /// installed.
+    /// installed, but unless the policy is offline the index is asked about packages that are not well known.
     pub async fn check(self) -> Result<Check> {
-        tokio::task::spawn_blocking(move || check(&self)).await.map_err(Error::engine)?
+        let (caller, _waiting) = Caller::new();
+        tokio::task::spawn_blocking(move || check(&self, &caller)).await.map_err(Error::engine)?
     }
 }
 
@@ -74,7 +76,7 @@ struct Obstacles {
     lacks_package: bool,
 }
 
-fn check(script: &Script) -> Result<Check> {
+fn check(script: &Script, caller: &Caller) -> Result<Check> {
     let mut settings =
         script.policy.settings_for(script.skill.as_ref().map_or("".as_ref(), |skill| &skill.origin));
     let is_native = settings.native.take() == Some(true);
@@ -104,6 +106,26 @@ fn check(script: &Script) -> Result<Check> {
     let unknown = |name| Problem::new(format!("nothing provides the module {name}"), Remedy::With(None));
     obstacles.problems.extend(selection.unknown.iter().map(unknown));
     obstacles.lacks_package = !(selection.unknown.is_empty() && npm.unknown.is_empty());
+    let installer = Installer::new(&script.runtime, &settings, caller);
+    let foreseen = [
+        installer.foresee_python(&selection)?,
+        installer.foresee_npm(&npm, &needs.declared)?,
+        browsers::obstacle(npm.required(), &settings),
+    ];
+    for mut problem in foreseen.into_iter().flatten() {
+        if is_native && matches!(problem.remedy, Some(Remedy::AllowCompiled(_))) {
+            problem.remedy = Some(Remedy::Native);
+        }
+        match &problem.remedy {
+            Some(Remedy::Native) if obstacles.grants.contains(&Remedy::Native) => {}
+            Some(Remedy::Native) => obstacles.grants.push(Remedy::Native),
+            remedy => {
+                obstacles.grants.extend(remedy.clone());
+                obstacles.lacks_package = true;
+            }
+        }
+        obstacles.problems.push(problem.reason.into());
+    }
     obstacles.problems.extend(npm.unknown);
 
     let targets = needs.urls.iter().filter_map(|url| HostGrant::target(&Url::parse(url).ok()?));

@@ -5,7 +5,7 @@ use super::grants::Site;
 use super::needs::{Needs, Subject};
 use super::packages::{Desk, Installer, NpmSelection, Provision, Requested, Selection};
 use crate::error::{Error, Problem, Result};
-use crate::languages::{Language, PackageCommand};
+use crate::languages::{Language, PackageCommand, Registry};
 use crate::sandbox::{
     Answer, Files, Holder, HostPython, MissingModule, PackageSet, Supplier, Supplies, Wanted,
 };
@@ -157,6 +157,10 @@ impl Supplier for PackageSupplier {
         Ok(Supplies { sources: needs.sources, packages, native_packages, node_modules })
     }
 
+    fn source_of(&self, program: &str, holder: Holder) -> Option<Registry> {
+        self.with_requested(holder, |all| all.source_of(program, self.site.settings(holder)))
+    }
+
     fn answer(
         &self,
         command: PackageCommand,
@@ -171,10 +175,12 @@ impl Supplier for PackageSupplier {
                 self.count(vec![format!("{:?}{:?}", install.packages, install.lists)])?;
                 Some(files.budget().pause())
             }
+            PackageCommand::Describe(_) => Some(files.budget().pause()),
             _ => None,
         };
         let (installer, earlier) = (self.installer(holder), self.with_requested(holder, |all| all.clone()));
-        let desk = Desk { installer, files, cwd, skill: skill.map(|skill| &*skill.dir), declared, earlier };
+        let desk =
+            Desk { installer, files, cwd, holder, skill: skill.map(|skill| &*skill.dir), declared, earlier };
         let (answer, installed) = desk.answer(command)?;
         self.with_requested(holder, |all| all.extend(installed));
         Ok(answer)

@@ -63,7 +63,7 @@ impl Sandbox {
         if self.children.fetch_add(1, Relaxed) >= MAX_CHILDREN {
             return Ok(Err(SpawnError::Refused(format!("a run may start at most {MAX_CHILDREN} programs"))));
         }
-        if let Some(admitted) = self.answer_package_command(&command).await? {
+        if let Some(admitted) = self.answer_package_command(&mut command).await? {
             return Ok(Ok(admitted));
         }
         let parent = command.holder;
@@ -263,6 +263,7 @@ impl Sandbox {
         let (grants, name) = (self.grants(holder), Program::name_in(word));
         let exists = grants.toolbox.program(name).is_some()
             || PACKAGE_PROGRAMS.contains(&name)
+            || self.source_of(holder, word).is_some()
             || Program::by_name(&mut vec![name.into()]).is_some()
             || (grants.is_native && on_the_host(grants, name).is_some());
         (Program::is_name(word) && exists).then(|| format!("{BIN}/{name}"))

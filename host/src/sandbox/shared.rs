@@ -15,7 +15,7 @@ use crate::cache::Pack;
 use crate::conventions::START_AFRESH;
 use crate::conventions::own_path;
 use crate::error::{Error, Problem, Result};
-use crate::languages::{Language, PackageCommand};
+use crate::languages::{Language, PackageCommand, Registry};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
@@ -70,6 +70,9 @@ pub(crate) trait Supplier: Send + Sync {
         inherited: &Supplies,
     ) -> Result<Supplies>;
 
+    /// Where the program of this name comes from, if it is an installed package's.
+    fn source_of(&self, program: &str, holder: Holder) -> Option<Registry>;
+
     /// Does what a package manager was asked to do. Blocks.
     fn answer(
         &self,
@@ -86,6 +89,8 @@ pub(crate) enum Answer {
     Printed(String),
     /// Its command line starts an interpreter, as any other would.
     Proceed,
+    /// This command line takes its place, and is started as any other would be.
+    Become(Vec<String>),
     /// This command line for Node takes its place.
     Run(Vec<String>, Supplies),
 }

@@ -1,3 +1,4 @@
+use super::index::Index;
 use super::script;
 use crate::support::{Folder, block_on, skillcell};
 use skillcell::Policy;
@@ -36,6 +37,64 @@ fn verdicts_and_options() {
         block_on(script(&folder, &[("a.py", calls)]).policy(granted).check()).unwrap().verdict,
         Verdict::Runs
     );
+}
+
+#[test]
+fn the_index_is_asked_whether_packages_can_be_had() {
+    let index = Index::new();
+    let (files, old) = ([("tides.py", "")], "Requires-Python: <3\n");
+    let good = index.wheel("tides", "", &files);
+    let cases = [
+        (good.clone(), Verdict::Runs, ""),
+        ("tides==0.0.1".into(), Verdict::Fails, "tides==0.0.1"),
+        ("absent".into(), Verdict::Fails, "absent"),
+        (index.wheel("needy", "Requires-Dist: absent\n", &files), Verdict::Fails, "absent"),
+        (index.wheel("aged", old, &files), Verdict::Fails, "Python"),
+        (
+            index.tagged_wheel("swift", "cp314-cp314-manylinux_2_28_x86_64", "", &files),
+            Verdict::NeedsNative,
+            "only compiled",
+        ),
+    ];
+    let server = index.serve();
+    for (requirement, verdict, cause) in cases {
+        let folder = Folder::new();
+        let script = script(&folder, &[("a.py", "import tides"), ("requirements.txt", &requirement)]);
+        let check = block_on(script.policy(Policy::default().index(server.url("/simple"))).check()).unwrap();
+        assert!(
+            check.verdict == verdict && check.problems.concat().contains(cause),
+            "{requirement}: {check:?}"
+        );
+    }
+    assert!(!server.requests().iter().any(|request| request.starts_with("GET /swift")));
+
+    let (folder, asked) = (Folder::new(), server.connections());
+    let script = script(&folder, &[("a.py", "import unheard"), ("requirements.txt", "unheard")]);
+    block_on(script.policy(Policy::default().index(server.url("/simple")).offline(true)).check()).unwrap();
+    assert_eq!(server.connections(), asked);
+}
+
+#[cfg(feature = "js")]
+#[test]
+fn so_is_the_registry_and_a_browser_is_never_taken_for_installable() {
+    let registry =
+        crate::support::Server::start(|_| crate::support::Server::response("404 Not Found", "", ""));
+    let (folder, policy) = (Folder::new(), Policy::default().npm_registry(registry.url("/")));
+    let files = [("a.js", "require('absent')"), ("package.json", r#"{"dependencies": {"absent": "1"}}"#)];
+    let check = block_on(script(&folder, &files).policy(policy.clone()).check()).unwrap();
+    assert!(check.verdict == Verdict::Fails && check.problems[0].contains("absent"), "{check:?}");
+
+    let files =
+        [("a.js", "require('puppeteer')"), ("package.json", r#"{"dependencies": {"puppeteer": "1"}}"#)];
+    let check = block_on(script(&folder, &files).policy(policy.clone().offline(true)).check()).unwrap();
+    assert!(check.verdict == Verdict::NeedsNative && check.problems[0].contains("browser"), "{check:?}");
+    for line in ["npx playwright install", "python3 -c 'import playwright.sync_api'"] {
+        let report = block_on(crate::support::runtime().command(line).policy(policy.clone()).run()).unwrap();
+        assert!(
+            report.notes[0].contains("drives a browser") && report.notes[0].ends_with("--native"),
+            "{report:?}"
+        );
+    }
 }
 
 #[test]

@@ -285,7 +285,7 @@ fn check_predicts_what_is_installed() {
         let folder = Folder::new();
         let manifest = ("package.json", r#"{"dependencies":{"tides":"^1","local":"file:../x"}}"#);
         let skill = folder.skill("sample", &[("scripts/a.js", source), manifest]);
-        let output = skillcell().args(["check", "--json"]).arg(skill).output().unwrap();
+        let output = skillcell().args(["check", "--json", "--offline"]).arg(skill).output().unwrap();
         let script = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["scripts"][0];
         assert_eq!((&script["verdict"], &script["packages"]), (&json!(verdict), &packages));
     }

@@ -28,7 +28,7 @@ class ScriptCheck:
 class Need:
     """Something outside the sandbox that a skill names, and a line that asks for it."""
 
-    kind: Literal["host", "program", "token", "variable", "home-file", "sibling", "setting"]
+    kind: Literal["host", "program", "token", "variable", "home-file", "sibling", "compiled-package", "setting"]
     value: str
     path: str
     line: int

@@ -10,7 +10,7 @@ use url::Url;
 const LEFT_OUT: &str = "…";
 const MAX_WORDS: usize = 200;
 const SHELL_WORDS: &str = "| || && & > >> < 2>&1 cd echo printf export source set for do done if then else fi \
-    while uv uvx";
+    while uv";
 
 /// Up to a here-document, or to where the line cannot be split.
 pub(super) fn words(line: &str) -> Vec<String> {

@@ -4,15 +4,18 @@
 //! or be a typo that somebody has squatted.
 
 use super::declared::{Declared, MAX_FILE, Requirement, lines_of_requirements, refusal};
-use super::npm::manifest;
+use super::distributions::{self, Distribution, Installed};
 use super::npm::selection::{self as npm, NpmSelection, PREFIX};
 use super::npm::spec::{self, Spec};
-use super::{Installer, selection};
+use super::npm::{manifest, scripts};
+use super::{Installer, browsers, selection};
 use crate::cache::{Pack, PackEntry};
+use crate::conventions::PACKAGES;
 use crate::error::{Error, Problem, Remedy, Result};
 use crate::languages::python::known;
-use crate::languages::{Install, Language, PackageCommand, Registry, Then};
-use crate::sandbox::{Answer, Files, HostPython, NODE_MODULES, Supplies};
+use crate::languages::{Install, Language, NpmScript, PackageCommand, Registry, Then};
+use crate::policy::Settings;
+use crate::sandbox::{Answer, Files, Holder, HostPython, NODE_MODULES, Supplies};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -25,12 +28,29 @@ use std::sync::Arc;
 pub(in crate::run) struct Requested {
     pub(super) python: BTreeMap<String, Requirement>,
     pub(super) npm: BTreeMap<String, Spec>,
+    /// The programs that they brought.
+    programs: BTreeMap<String, Registry>,
 }
 
 impl Requested {
     pub(in crate::run) fn extend(&mut self, more: Self) {
         self.python.extend(more.python);
         self.npm.extend(more.npm);
+        self.programs.extend(more.programs);
+    }
+
+    /// Where a program of this name comes from, if it was installed or is a package that the policy names.
+    pub(in crate::run) fn source_of(&self, program: &str, settings: &Settings) -> Option<Registry> {
+        let in_python = || {
+            selection::given(settings)
+                .ok()?
+                .iter()
+                .any(|given| given.name == program)
+                .then_some(Registry::Python)
+        };
+        let in_npm =
+            || npm::given(settings).ok()?.iter().any(|given| given.name == program).then_some(Registry::Npm);
+        self.programs.get(program).copied().or_else(in_python).or_else(in_npm)
     }
 }
 
@@ -39,6 +59,7 @@ pub(in crate::run) struct Desk<'a> {
     pub installer: Installer<'a>,
     pub files: &'a Arc<Files>,
     pub cwd: &'a Path,
+    pub holder: Holder,
     pub skill: Option<&'a Path>,
     /// Everything that the skill declares, wherever it does.
     pub declared: Declared,
@@ -57,6 +78,13 @@ impl Desk<'_> {
                 return self.npm(&install);
             }
             PackageCommand::Install(install) => return self.python(&install),
+            PackageCommand::Describe(listing) => {
+                distributions::describe(&self.provide_with_earlier(&[])?, &listing, PACKAGES)
+                    .map_err(Error::packages)?
+            }
+            PackageCommand::NpmScript(script) => {
+                return Ok((self.npm_script(&script)?, Requested::default()));
+            }
             PackageCommand::Version => format!("skillcell {}\n", env!("CARGO_PKG_VERSION")),
             PackageCommand::Root => format!("{NODE_MODULES}\n"),
             PackageCommand::Init => self.write_manifest()?,
@@ -67,7 +95,7 @@ impl Desk<'_> {
 
     fn python(&self, install: &Install) -> Result<(Answer, Requested)> {
         let settings = self.installer.settings;
-        if install.packages.is_empty() && install.lists.is_empty() {
+        if install.packages.is_empty() && install.lists.is_empty() && install.then == Then::Stop {
             return Err(Error::packages("name a package to install"));
         }
         let parse = |origin: &str, text: &str| {
@@ -80,9 +108,19 @@ impl Desk<'_> {
         }
         for list in &install.lists {
             let (path, bytes) = self.read(list)?;
-            for line in lines_of_requirements(&encoding_rs::UTF_8.decode(&bytes).0) {
-                wanted.push((parse(list, line)?, Some(path.clone())));
-            }
+            let text = encoding_rs::UTF_8.decode(&bytes).0;
+            let listed = match list.ends_with(".toml") {
+                true => Declared::of_project(&path, &text).map_err(Error::packages)?,
+                false => lines_of_requirements(&text).map(|line| parse(list, line)).collect::<Result<_>>()?,
+            };
+            wanted.extend(listed.into_iter().map(|requirement| (requirement, Some(path.clone()))));
+        }
+        // uv would have installed the project's packages first.
+        if let Then::RunCommand(argv) = &install.then
+            && self.earlier.source_of(&argv[0], settings).is_none()
+            && self.declared.requirements().any(|declared| declared.name == argv[0])
+        {
+            wanted.push((parse("the command", &argv[0])?, None));
         }
 
         let (given, is_native) = (selection::given(settings)?, settings.native == Some(true));
@@ -115,20 +153,59 @@ impl Desk<'_> {
         }
 
         let requirements = Vec::from_iter(required);
-        if !requirements.is_empty() {
-            if is_native {
-                let python = HostPython::find(self.installer.runtime.cache())?;
-                self.installer.native_folder(&requirements, &python)?;
-            } else {
-                self.installer.python_pack(&requirements)?;
-            }
-        }
-        let answer = match install.then {
+        let distributions = match install.then {
+            Then::Stop | Then::RunPython => self.provide(&requirements)?,
+            _ => self.provide_with_earlier(&requirements)?,
+        };
+        let programs: BTreeMap<_, _> =
+            distributions.into_iter().flat_map(|distribution| distribution.programs).collect();
+        let console_script = |argv: &[String]| {
+            let start = ["python3", "-P", "-c", programs.get(&argv[0])?].map(String::from);
+            Some(start.into_iter().chain(argv[1..].iter().cloned()).collect())
+        };
+        let answer = match &install.then {
             Then::RunPython => Answer::Proceed,
+            Then::RunCommand(argv) => Answer::Become(console_script(argv).unwrap_or_else(|| argv.clone())),
+            Then::RunConsoleScript(argv) => Answer::Become(console_script(argv).ok_or_else(|| {
+                let reason = format!("the package has no program {} that is written in Python; a compiled one must be installed on the host, and started by its name", argv[0]);
+                Error::Packages(Problem::new(reason, Remedy::AllowRun(argv[0].clone())))
+            })?),
             _ => Answer::Printed(text + &summary(install, "Successfully installed", &requirements)),
         };
         let python = requirements.into_iter().map(|item| (item.name.clone(), item)).collect();
-        Ok((answer, Requested { python, ..Requested::default() }))
+        let programs = programs.into_keys().map(|name| (name, Registry::Python)).collect();
+        Ok((answer, Requested { python, programs, ..Requested::default() }))
+    }
+
+    fn provide(&self, requirements: &[Requirement]) -> Result<Vec<Distribution>> {
+        let installed = match self.installer.settings.native {
+            _ if requirements.is_empty() => None,
+            Some(true) => {
+                let python = HostPython::find(self.installer.runtime.cache())?;
+                Some(Installed::Folder(self.installer.native_folder(requirements, &python)?))
+            }
+            _ => self.installer.python_pack(requirements)?.pack.map(|(_, pack)| Installed::Packed(pack)),
+        };
+        Ok(installed.iter().flat_map(Installed::distributions).collect())
+    }
+
+    /// These, beside what was installed earlier and what the policy names.
+    fn provide_with_earlier(&self, requirements: &[Requirement]) -> Result<Vec<Distribution>> {
+        let mut all = self.earlier.python.clone();
+        let newer =
+            selection::given(self.installer.settings)?.into_iter().chain(requirements.iter().cloned());
+        all.extend(newer.map(|item| (item.name.clone(), item)));
+        self.provide(&Vec::from_iter(all.into_values()))
+    }
+
+    fn npm_script(&self, script: &NpmScript) -> Result<Answer> {
+        let (path, manifest) = self.read(&script.manifest)?;
+        // The command line will have its caller's grants.
+        if self.holder == Holder::Skill && !self.skill.is_some_and(|skill| path.starts_with(skill)) {
+            let reason = "a program that has a skill's own grants can run only that skill's npm scripts";
+            return Err(Error::Packages(Problem::new(reason, Remedy::TrustCommands)));
+        }
+        scripts::command_line(script, &manifest, path.parent().unwrap_or(&path)).map(Answer::Become)
     }
 
     fn npm(&self, install: &Install) -> Result<(Answer, Requested)> {
@@ -148,13 +225,21 @@ impl Desk<'_> {
         }
         let Then::RunProgram(argv) = &install.then else {
             let specs = self.permitted(wanted)?;
-            self.node_modules(&specs)?;
+            let pack = self.node_modules(&specs)?;
+            let brought = pack
+                .iter()
+                .flat_map(|pack| specs.iter().flat_map(|spec| programs_of(pack, &spec.name).into_keys()));
+            let programs = brought.map(|name| (name, Registry::Npm)).collect();
             let answer = Answer::Printed(summary(install, "added", &specs));
             let npm = specs.into_iter().map(|spec| (spec.name.clone(), spec)).collect();
-            return Ok((answer, Requested { npm, ..Requested::default() }));
+            return Ok((answer, Requested { npm, programs, ..Requested::default() }));
         };
 
         // As with npx, a program that is installed already comes before a package of its name.
+        let named = wanted.iter().map(|spec| &*spec.package).chain(argv[0].split('@').next());
+        if let Some(problem) = browsers::obstacle(named, self.installer.settings) {
+            return Err(Error::Packages(problem));
+        }
         let (program, specs) = (&argv[0], self.permitted(wanted)?);
         let mut found = self.node_modules(&specs)?.and_then(|pack| {
             let file = specs

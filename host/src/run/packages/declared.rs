@@ -179,6 +179,13 @@ impl Declared {
         self.npm_fault = read.err().or(self.npm_fault.take());
     }
 
+    /// The dependencies in a `pyproject.toml`, or why one of them is not accepted.
+    pub(super) fn of_project(file: &Path, text: &str) -> Result<Vec<Requirement>, String> {
+        let mut declared = Self::default();
+        let requirements = declared.toml_list(file, text, &["project", "dependencies"]);
+        declared.refusal.map_or(Ok(requirements), Err)
+    }
+
     /// Every Python package that is declared, the most binding first.
     pub(super) fn requirements(&self) -> impl Iterator<Item = &Requirement> {
         self.inline.iter().chain(&self.shared).chain(self.mentioned.values())

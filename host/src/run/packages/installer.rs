@@ -3,6 +3,7 @@
 //! It can write only to the target, read only the folders that are configured as indexes, and reach
 //! only the [`Gateway`]. Nothing of the user's Python, environment or working folder is in sight.
 
+use super::declared::Requirement;
 use super::index::{Gateway, Indexes};
 use super::source_build::SourcePackage;
 use super::{Installer, TIME_LIMIT, compiled, pip};
@@ -21,6 +22,8 @@ use url::Url;
 const MAX_BUILDS: usize = 12;
 /// The exit code by which `pip_driver.py` says that it has unpacked a source package.
 const NEEDS_BUILD: i32 = 75;
+/// And that a dry run has met a package with only compiled wheels.
+const ONLY_COMPILED: i32 = 76;
 const MEMORY_LIMIT: u64 = 2 << 30;
 
 /// The interpreter that the packages are for. pip runs on it, so that markers describe it.
@@ -60,7 +63,7 @@ impl Installer<'_> {
 
     /// `built` has each package that was built, with its wheel's folder. If another is needed, it is
     /// unpacked below `next_build` and returned.
-    fn try_wheels(
+    pub(super) fn try_wheels(
         &self,
         requirements: &[String],
         target: Target,
@@ -84,6 +87,7 @@ impl Installer<'_> {
         let mut show = |urls: &[Url]| {
             urls.iter().map(|url| as_seen_by_pip(url, &mut allowance.mounts)).collect::<Vec<_>>()
         };
+        let names = requirements.iter().filter_map(|text| Some(Requirement::parse(text)?.name));
         let request = serde_json::json!({
             "requirements": requirements,
             "target": as_text(folder)?,
@@ -95,6 +99,8 @@ impl Installer<'_> {
             "built_in": serde_json::from_str::<serde_json::Value>(WHEELS_INDEX).map_err(Error::engine)?,
             "compiled": compiled::allowed(self.settings),
             "native": Vec::from_iter(known::native()),
+            "dry_run": self.is_dry_run,
+            "unvouched": Vec::from_iter(names.filter(|name| !known::is_distribution(name))),
             "first_match": indexes.is_first_match,
         });
         let gateway = Arc::new(Gateway::new(indexes, runtime)?);
@@ -126,9 +132,10 @@ impl Installer<'_> {
                     .map(Some)
                     .map_err(|_| Error::packages("a source package's build settings are malformed"));
             }
-            Ok(_) => {
+            Ok(code) => {
                 remedy =
-                    compiled::remedy(&fs::read(folder.join(compiled::NOT_ALLOWED)).unwrap_or_default(), None);
+                    compiled::remedy(&fs::read(folder.join(compiled::NOT_ALLOWED)).unwrap_or_default(), None)
+                        .or((code == ONLY_COMPILED).then_some(Remedy::Native));
                 gateway.failure().unwrap_or_else(|| summary(&job.take_log()))
             }
             Err(refusal @ Stop::NoJail(_)) => return Err(Error::unsupported(refusal.to_string())),

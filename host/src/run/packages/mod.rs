@@ -5,14 +5,17 @@
     reason = "installs go to the cache, and index settings are the operator's"
 )]
 
+pub(super) mod browsers;
 mod commands;
 mod compiled;
 mod declared;
+mod distributions;
 mod fallback;
 mod index;
 mod installer;
 mod mentions;
 mod npm;
+mod outlook;
 mod pip;
 mod python_set;
 mod selection;
@@ -60,6 +63,10 @@ impl Provision {
         let mut notes: Vec<_> =
             selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
         let Selection { required, optional, native, .. } = selection;
+        notes.extend(browsers::obstacle(
+            needs.imports.iter().filter_map(|module| module.split('.').next()),
+            installer.settings,
+        ));
         let install = |requirements: &[_]| installer.python_pack(requirements);
         let installed = installer.as_many_as_possible("wasm", &required, &optional, &mut notes, install)?;
         let (mut packages, preload) = (installed.unwrap_or_default(), needs.preload.clone());
@@ -80,6 +87,7 @@ impl Provision {
         let mut notes: Vec<_> =
             selection.refusal.iter().chain(&needs.unread).cloned().map(Problem::from).collect();
         let Selection { required, optional, .. } = selection;
+        notes.extend(browsers::obstacle(required.iter().map(|item| &*item.name), installer.settings));
         let install = |requirements: &[_]| installer.native_folder(requirements, python);
         *folder = installer.as_many_as_possible("native", required, optional, &mut notes, install)?;
         Ok(Self { notes, ..Self::default() })
@@ -99,6 +107,7 @@ impl Provision {
             Some(folder) => *folder = installer.native_npm_selection(&selection, lock, &mut notes)?,
             None => node_modules = installer.npm_selection(&selection, lock, &mut notes)?,
         }
+        notes.extend(browsers::obstacle(selection.all().map(|spec| &*spec.package), installer.settings));
         notes.extend(selection.unknown);
         Ok(Self { node_modules, notes, ..Self::default() })
     }
@@ -166,11 +175,13 @@ pub(super) struct Installer<'a> {
     caller: &'a Caller,
     /// Not for the tools of a build, so that building comes to an end.
     may_build: bool,
+    /// It only finds out whether pip would succeed.
+    is_dry_run: bool,
 }
 
 impl<'a> Installer<'a> {
     pub(super) fn new(runtime: &'a Runtime, settings: &'a Settings, caller: &'a Caller) -> Self {
-        Self { runtime, settings, caller, may_build: true }
+        Self { runtime, settings, caller, may_build: true, is_dry_run: false }
     }
 
     fn native_folder(&self, requirements: &[Requirement], python: &HostPython) -> Result<PathBuf> {

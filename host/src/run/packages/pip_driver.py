@@ -15,6 +15,7 @@ from typing import Any
 IN_WEBASSEMBLY = sys.platform == "wasi"
 NEEDS_BUILD = 75
 WEBASSEMBLY_WHEELS = ("-cp314-pyemscripten_2026_0_wasm32.whl", "-abi3-pyemscripten_2026_0_wasm32.whl")
+ONLY_COMPILED = 76
 
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit("installing for a native run needs python3 to be 3.10 or later")
@@ -61,6 +62,10 @@ def main() -> None:
         install --quiet --no-input --no-cache-dir --disable-pip-version-check --root-user-action=ignore
         --use-deprecated=legacy-certs --retries=3 --timeout=600 --only-binary=:all:
         """.split()
+    only_compiled: set[str] = set()
+    if request["dry_run"]:
+        options.append("--dry-run")
+        _stop_at_compiled_wheels(request["unvouched"], only_compiled)
     indexes = request["indexes"]
     options += [f"--index-url={indexes[0]}"] if indexes else ["--no-index"]
     options += [f"--extra-index-url={url}" for url in indexes[1:]]
@@ -72,7 +77,7 @@ def main() -> None:
         for name, lines in {".built-in.txt": asked_of_built_in, ".not-allowed.txt": not_allowed}.items():
             with open(os.path.join(request["target"], name), "w", encoding="utf-8") as file:
                 file.write("\n".join(sorted(lines)))
-    sys.exit(code)
+    sys.exit(ONLY_COMPILED if only_compiled else code)
 
 
 def _send_requests_to_the_host() -> None:
@@ -189,6 +194,21 @@ def _unpack_what_has_no_wheel(folder: str, built: dict[str, str]) -> None:
         return explain(self, error, constraints)
 
     factory.Factory.get_installation_error = unpack_or_explain
+
+
+def _stop_at_compiled_wheels(names: list[str], met: set[str]) -> None:
+    """If one of these has only wheels for other systems, fails before what may be a download of gigabytes."""
+    preparer = _pip("_internal.operations.prepare").RequirementPreparer
+    prepare = preparer.prepare_linked_requirement
+
+    def checked(self: Any, requirement: Any, *args: Any, **options: Any) -> Any:
+        name = _pip("_vendor.packaging.utils").canonicalize_name(requirement.name)
+        if name in names and not requirement.link.filename.endswith(("-any.whl", *WEBASSEMBLY_WHEELS)):
+            met.add(name)
+            raise InstallationError(f"{name} has only compiled wheels")
+        return prepare(self, requirement, *args, **options)
+
+    preparer.prepare_linked_requirement = checked
 
 
 def _source_link(finder: Any, name: str, versions: Any) -> Any:

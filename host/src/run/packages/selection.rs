@@ -14,6 +14,8 @@ pub(in crate::run) struct Selection {
     pub(super) required: BTreeSet<Requirement>,
     /// It may want these, and is run without them if they cannot be had.
     pub(super) optional: BTreeSet<Requirement>,
+    /// Those of `optional` that alone could provide a module which it imports at its start.
+    pub(super) likely: BTreeSet<Requirement>,
     /// Distributions that it imports and that do not run in WebAssembly.
     pub native: BTreeSet<String>,
     /// Modules that it imports at its start and that nothing is known to provide.
@@ -34,6 +36,7 @@ impl Selection {
         let mut selection = Self {
             required: given.iter().cloned().chain(inline).collect(),
             optional: BTreeSet::new(),
+            likely: BTreeSet::new(),
             native: needs.absent.clone(),
             unknown: BTreeSet::new(),
             refusal: declared.refusal.clone(),
@@ -85,8 +88,12 @@ impl Selection {
                     let plain = |name: &str| name.replace('-', "");
                     let is_alike = |other: &&&String| plain(other).contains(&plain(&name));
                     let has_likeness = candidates.iter().any(|other| is_alike(&other));
-                    extras
-                        .extend(candidates.iter().filter(|other| !has_likeness || is_alike(other)).copied());
+                    let guesses: BTreeSet<_> =
+                        candidates.iter().filter(|other| !has_likeness || is_alike(other)).copied().collect();
+                    if is_required && guesses.len() == 1 {
+                        selection.likely.extend(guesses.iter().flat_map(|name| named(name)));
+                    }
+                    extras.extend(guesses);
                     if is_required && candidates.is_empty() {
                         selection.unknown.insert(top.into());
                     }
@@ -114,6 +121,7 @@ impl Selection {
             selection.optional.clear();
             selection.required.retain(|item| given.contains(item) || known::is_distribution(&item.name));
         }
+        selection.likely.retain(|requirement| selection.optional.contains(requirement));
         selection.optional.retain(|requirement| !selection.required.contains(requirement));
         Ok(selection)
     }

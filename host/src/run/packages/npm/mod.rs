@@ -4,6 +4,7 @@ pub(super) mod manifest;
 mod npmrc;
 mod registry;
 mod resolve;
+pub(super) mod scripts;
 pub(super) mod selection;
 pub(super) mod spec;
 mod tarball;
@@ -76,13 +77,24 @@ impl Installer<'_> {
         Registry::new(Npmrc::read(self.settings.npm_registry.as_deref())?, self.settings.proxy.as_ref())
     }
 
+    /// Chooses every version, and fetches no package.
+    pub(super) fn resolve_npm(&self, specs: &[Spec], lock: &Lock) -> Result<()> {
+        self.with_registry(specs, async |registry| resolve::resolve(registry, specs, lock).await.map(drop))
+    }
+
     fn run_npm(&self, specs: &[Spec], lock: &Lock, folder: &Path) -> Result<()> {
+        self.announce(&Vec::from_iter(specs.iter().map(Spec::to_string)))?;
+        self.with_registry(specs, async |registry| {
+            install(registry, self.runtime.cache(), specs, lock, folder).await
+        })
+    }
+
+    fn with_registry(&self, specs: &[Spec], work: impl AsyncFnOnce(&Registry) -> Result<()>) -> Result<()> {
         let names: Vec<_> = specs.iter().map(Spec::to_string).collect();
-        self.announce(&names)?;
         let registry = self.npm_registry()?;
         let installed = block_on(async {
             tokio::select! {
-                installed = install(&registry, self.runtime.cache(), specs, lock, folder) => installed,
+                installed = work(&registry) => installed,
                 () = tokio::time::sleep(TIME_LIMIT) => Err(Error::packages("it did not finish in 10 minutes")),
                 error = self.caller.gone() => Err(error),
             }

@@ -46,6 +46,11 @@ impl NpmSelection {
         Ok(selection)
     }
 
+    /// The packages that it imports at its start.
+    pub(in crate::run) fn required(&self) -> impl Iterator<Item = &str> {
+        self.required.iter().map(|spec| &*spec.package)
+    }
+
     pub(in crate::run) fn all(&self) -> impl Iterator<Item = &Spec> {
         self.required.union(&self.optional)
     }
