@@ -6,6 +6,7 @@ import py_compile
 import re
 import shutil
 import tarfile
+from compression import zstd
 from pathlib import Path
 
 from .sources import Sources
@@ -57,7 +58,8 @@ class Stage:
         (self._info / "RECORD").touch()
         files = sorted(str(path.relative_to(self.root)) for path in self.root.rglob("*") if path.is_file())
         (self._info / "RECORD").write_text("".join(f"{name},,\n" for name in files))
-        with tarfile.open(output / f"{self.name}.tar.zst", "w:zst", level=12) as archive:
+        packed = zstd.open(output / f"{self.name}.tar.zst", "wb", level=12)
+        with packed, tarfile.open(fileobj=packed, mode="w") as archive:
             for name in files:
                 member = tarfile.TarInfo(name)
                 member.size = (self.root / name).stat().st_size

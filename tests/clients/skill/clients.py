@@ -6,6 +6,7 @@ import sys
 import urllib.request
 
 import httpx
+import openai
 import requests
 
 url = sys.argv[1]
@@ -27,6 +28,7 @@ answers = [
     session.post(url + "moved", json=[1], headers=headers).json(),
     httpx.post(url, json=[1], headers=headers).json(),
     asyncio.run(asynchronously()),
+    openai.OpenAI(api_key=os.environ["TOKEN"], base_url=url).post(url, body=[1], cast_to=object),
     json.loads(subprocess.check_output(["curl", "-sS", "-d[1]", f"-HAuthorization: {headers['Authorization']}", url])),
     json.loads(subprocess.check_output(["node", "-e", node, url, json.dumps(headers)])),
 ]

@@ -28,6 +28,8 @@ except subprocess.TimeoutExpired:
     child.kill()
 print(child.wait())
 
+# A test that was started in the background would pass on that SIGINT is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 child = started("import time\ntry: print(); time.sleep(60)\nexcept KeyboardInterrupt: print('interrupted')")
 child.send_signal(signal.SIGINT)
 print(child.communicate()[0].strip())

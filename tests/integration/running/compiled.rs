@@ -20,6 +20,7 @@ print(np.arange(200_000).sum(), np.array([90_000]) ** 2, np.array([5e9]).astype(
 np.random.seed(7)
 print(np.random.randint(0, 10**12), np.strings.find(np.array(['abcd', 'q']), 'cd').tolist())
 np.save('a.npy', np.eye(2))
+assert open('a.npy', 'rb').read()[128:] == np.eye(2).tobytes()
 print(np.load('a.npy', mmap_mode='r').trace(), np.linalg.solve(np.load('a.npy') * 2, [2, 4]))
 try: np.linalg.inv(np.zeros((2, 2)))
 except np.linalg.LinAlgError as error: print(error)";

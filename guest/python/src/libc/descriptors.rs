@@ -195,7 +195,7 @@ fn wait_for(kind: &str, number: u32) -> bool {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn read(descriptor: c_int, buffer: *mut u8, length: usize) -> isize {
+pub(super) unsafe extern "C" fn read(descriptor: c_int, buffer: *mut u8, length: usize) -> isize {
     // SAFETY: the arguments are the caller's.
     let Some(shared) = shared(descriptor) else { return unsafe { __real_read(descriptor, buffer, length) } };
     let mut bytes = loop {
@@ -245,7 +245,7 @@ pub(super) fn write(shared: &Shared, bytes: &[u8]) -> isize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn lseek(descriptor: c_int, offset: i64, whence: c_int) -> i64 {
+pub(super) extern "C" fn lseek(descriptor: c_int, offset: i64, whence: c_int) -> i64 {
     // SAFETY: it takes no pointer.
     let Some(shared) = shared(descriptor) else { return unsafe { __real_lseek(descriptor, offset, whence) } };
     let whence = [Whence::Start, Whence::Current, Whence::End].get(whence as usize).ok_or(IoError::Invalid);

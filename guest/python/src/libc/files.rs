@@ -134,7 +134,7 @@ unsafe extern "C" fn mkdir(path: *const c_char, mode: u32) -> c_int {
 
 /// Writes everything, as a blocking POSIX write does. Python's raw files count on that.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn write(descriptor: c_int, bytes: *const u8, length: usize) -> isize {
+pub(super) unsafe extern "C" fn write(descriptor: c_int, bytes: *const u8, length: usize) -> isize {
     if let Some(shared) = descriptors::shared(descriptor) {
         // SAFETY: the caller lends `length` bytes.
         return descriptors::write(&shared, unsafe { core::slice::from_raw_parts(bytes, length) });

@@ -3,6 +3,7 @@
 mod clock;
 pub(crate) mod descriptors;
 mod files;
+mod streams;
 #[path = "../../../shell/src/system/write.rs"]
 mod write;
 

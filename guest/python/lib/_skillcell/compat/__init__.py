@@ -32,6 +32,7 @@ PATCHES = {
     "http.client": "connection.patch_http_client",
     "urllib3.util.connection": "connection.patch_urllib3",
     "httpcore": "connection.patch_httpcore",
+    "httpcore2": "connection.patch_httpcore",
 }
 
 
