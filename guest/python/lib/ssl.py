@@ -1,7 +1,7 @@
 """Enough of `ssl` for HTTP clients. The host makes the connection and always verifies it."""
 
 import enum
-from typing import Any
+from typing import Any, NamedTuple
 
 # urllib3 refuses to load unless the library is a recent OpenSSL.
 OPENSSL_VERSION = "OpenSSL 3.0.0 (stand-in: the host provides TLS)"
@@ -94,6 +94,20 @@ class SSLContext:
     def wrap_socket(self, sock: Any, *args: object, **options: object) -> Any:
         sock.scheme = "https"
         return sock
+
+
+class DefaultVerifyPaths(NamedTuple):
+    cafile: str | None = None
+    capath: str | None = None
+    openssl_cafile_env: str = "SSL_CERT_FILE"
+    openssl_cafile: str = "/etc/ssl/cert.pem"
+    openssl_capath_env: str = "SSL_CERT_DIR"
+    openssl_capath: str = "/etc/ssl/certs"
+
+
+def get_default_verify_paths() -> DefaultVerifyPaths:
+    """No certificates are in sight: the host has them."""
+    return DefaultVerifyPaths()
 
 
 def create_default_context(*args: object, **options: object) -> SSLContext:
