@@ -29,6 +29,10 @@ class Tally:
         self.counts = {"passed": 0, "skipped": 0}
         self.failures: dict[str, str] = {}
 
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        """lxml's tests inherit from private classes, which its own runner leaves out."""
+        items[:] = [item for item in items if "::_" not in item.nodeid]
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
