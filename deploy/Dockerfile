@@ -1,7 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t skillcell .
 
 FROM rust:1.100-bookworm AS build
-# The JavaScript engine's C compiler comes from PyPI.
+# The C compiler for WebAssembly comes from PyPI.
 RUN apt-get update && apt-get install -y --no-install-recommends python3-pip
 WORKDIR /source
 COPY . .

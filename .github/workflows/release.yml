@@ -16,7 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
-        with: { python-version: "3.12" }
+        with: { python-version: "3.14" }
       - run: rustup toolchain install 1.100 --profile minimal --target wasm32-wasip2 && rustup default 1.100
       - run: pip install 'maturin>=1.9,<2'
       - name: Build
