@@ -58,6 +58,13 @@ impl Catalog {
         let vectors = String::from_utf8(WORD_VECTORS.bytes()?).map_err(Error::engine)?;
         let index =
             instance.call(|steps, store| steps.index().call_constructor(store, &documents, &vectors))?;
+        drop((documents, vectors));
+        // glibc would keep the skills' text, which is as large as the index, for reuse that never comes.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: it touches only memory that is free.
+        unsafe {
+            libc::malloc_trim(0)
+        };
         Ok((instance, index))
     }
 }

@@ -15,7 +15,7 @@ use hashbrown::HashTable;
 
 pub(crate) use self::keywords::keywords;
 use self::lexicon::{Lexicon, Meaning};
-use self::vector::Vector;
+use self::vector::{Rounded, Vector};
 use self::words::Term;
 use crate::order::sorted;
 use crate::steps::{Document, GuestIndex, Hit};
@@ -44,7 +44,7 @@ pub(crate) struct Index {
 /// A term that some document has.
 struct Entry {
     term: Term,
-    vector: Option<Box<Vector>>,
+    vector: Option<Box<Rounded>>,
     /// Each such document, and the share of its text that the term makes up.
     shares: Vec<(usize, f32)>,
 }
@@ -103,7 +103,7 @@ impl Index {
         let document = self.names.len();
         for term in terms {
             let new = || {
-                let vector = self.lexicon.meaning(term).map(|meaning| Box::new(meaning.vector));
+                let vector = self.lexicon.meaning(term).map(|meaning| Box::new(Rounded::of(&meaning.vector)));
                 Entry { term, vector, shares: Vec::new() }
             };
             let entry = self.entries.entry(term, |entry| entry.term == term, |entry| entry.term);
@@ -118,7 +118,7 @@ impl Index {
     fn find_topics(&self) -> Vec<Vector> {
         let mut topics = vec![Vector::ZERO; self.names.len()];
         for entry in &self.entries {
-            if let Some(vector) = &entry.vector {
+            if let Some(Meaning { vector, .. }) = &self.lexicon.meaning(entry.term) {
                 let rarity = self.rarity(Some(entry));
                 for &(document, share) in &entry.shares {
                     topics[document].add(vector, share * rarity);
@@ -132,10 +132,11 @@ impl Index {
     /// The share of each document that is `term`, or in part a word like it.
     fn related_shares(&self, term: Term, meaning: Option<&Meaning>, is_result: &mut [bool]) -> Vec<f32> {
         let mut shares = vec![0.0; self.names.len()];
+        let sought = meaning.map(|meaning| Rounded::of(&meaning.vector));
         for entry in &self.entries {
-            let likeness = match (meaning, &entry.vector) {
+            let likeness = match (&sought, &entry.vector) {
                 _ if entry.term == term => 1.0,
-                (Some(meaning), Some(vector)) => meaning.vector.likeness(vector),
+                (Some(sought), Some(vector)) => sought.likeness(vector),
                 _ => 0.0,
             };
             if likeness > RELATED {

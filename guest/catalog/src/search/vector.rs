@@ -1,6 +1,10 @@
 //! A direction in the space of meanings.
 
-use core::arch::wasm32::{f32x4, f32x4_add, f32x4_extract_lane, f32x4_mul, f32x4_splat, f32x4_sqrt, v128};
+use core::arch::wasm32::{
+    f32x4, f32x4_abs, f32x4_add, f32x4_convert_i32x4, f32x4_extract_lane, f32x4_mul, f32x4_nearest,
+    f32x4_pmax, f32x4_splat, f32x4_sqrt, i8x16_narrow_i16x8, i16x8_extend_high_i8x16, i16x8_extend_low_i8x16,
+    i16x8_narrow_i32x4, i32x4_add, i32x4_dot_i16x8, i32x4_splat, i32x4_trunc_sat_f32x4, v128,
+};
 
 pub(super) const DIMENSIONS: usize = 160;
 
@@ -36,10 +40,7 @@ impl Vector {
         for (&ours, &theirs) in self.0.iter().zip(&other.0) {
             sum = f32x4_add(sum, f32x4_mul(ours, theirs));
         }
-        f32x4_extract_lane::<0>(sum)
-            + f32x4_extract_lane::<1>(sum)
-            + f32x4_extract_lane::<2>(sum)
-            + f32x4_extract_lane::<3>(sum)
+        lanes(sum).iter().sum()
     }
 
     /// Of length 1, or still zero.
@@ -51,4 +52,52 @@ impl Vector {
         unit.add(self, 1.0 / length.max(f32::MIN_POSITIVE));
         unit
     }
+}
+
+/// A [`Vector`] at a byte for each number. A search compares each of its words with every word of
+/// the catalog, and spends most of its time here.
+pub(super) struct Rounded {
+    numbers: [v128; DIMENSIONS / 16],
+    /// What 1 stands for.
+    step: f32,
+}
+
+impl Rounded {
+    #[target_feature(enable = "simd128")]
+    pub(super) fn of(vector: &Vector) -> Self {
+        let largest = vector.0.iter().fold(f32x4_splat(0.0), |most, &next| f32x4_pmax(most, f32x4_abs(next)));
+        let step = lanes(largest).into_iter().fold(f32::EPSILON, f32::max) / 127.0;
+        let round = |four| i32x4_trunc_sat_f32x4(f32x4_nearest(f32x4_mul(four, f32x4_splat(1.0 / step))));
+        let mut numbers = [i32x4_splat(0); DIMENSIONS / 16];
+        for (sixteen, &[a, b, c, d]) in numbers.iter_mut().zip(vector.0.as_chunks().0) {
+            *sixteen = i8x16_narrow_i16x8(
+                i16x8_narrow_i32x4(round(a), round(b)),
+                i16x8_narrow_i32x4(round(c), round(d)),
+            );
+        }
+        Self { numbers, step }
+    }
+
+    /// As [`Vector::likeness`].
+    #[target_feature(enable = "simd128")]
+    pub(super) fn likeness(&self, other: &Self) -> f32 {
+        let mut sum = i32x4_splat(0);
+        for (&ours, &theirs) in self.numbers.iter().zip(&other.numbers) {
+            let low = i32x4_dot_i16x8(i16x8_extend_low_i8x16(ours), i16x8_extend_low_i8x16(theirs));
+            let high = i32x4_dot_i16x8(i16x8_extend_high_i8x16(ours), i16x8_extend_high_i8x16(theirs));
+            sum = i32x4_add(sum, i32x4_add(low, high));
+        }
+        let [a, b, c, d] = lanes(f32x4_convert_i32x4(sum));
+        (a + b + c + d) * self.step * other.step
+    }
+}
+
+#[target_feature(enable = "simd128")]
+fn lanes(four: v128) -> [f32; 4] {
+    [
+        f32x4_extract_lane::<0>(four),
+        f32x4_extract_lane::<1>(four),
+        f32x4_extract_lane::<2>(four),
+        f32x4_extract_lane::<3>(four),
+    ]
 }
