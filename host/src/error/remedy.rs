@@ -32,8 +32,6 @@ pub enum Remedy {
     AllowCompiled(String),
     /// Let a skill's own WebAssembly run.
     AllowWasm,
-    /// Let scripts see the value of this variable.
-    Env(String),
     /// Let scripts use a credential, written `NAME@HOST`, without seeing it.
     Secret(String),
     /// Send requests through the operator's proxy.
@@ -68,7 +66,6 @@ impl Remedy {
             Self::AllowRun(program) => ("allow-run", Some(program)),
             Self::AllowCompiled(package) => ("allow-compiled", Some(package)),
             Self::AllowWasm => ("allow-wasm", None),
-            Self::Env(name) => ("env", Some(name)),
             Self::Secret(secret) => ("secret", Some(secret)),
             Self::Proxy => ("proxy", None),
             Self::With(package) => ("with", package.as_ref()),
@@ -95,7 +92,6 @@ impl Remedy {
         // A JSON string is also a Python one.
         let literal = value.map(|value| serde_json::Value::from(value.as_str()));
         match (self, literal) {
-            (Self::Env(_), Some(name)) => format!("{keyword}={{{name}: ...}}"),
             (_, Some(value)) => format!("{keyword}=[{value}]"),
             (Self::AllowWasm | Self::Online | Self::Native, None) => format!("{keyword}=True"),
             (_, None) => format!("{keyword}=..."),
@@ -114,7 +110,6 @@ impl Remedy {
     /// What to do, as a clause: "allow it with --allow-read /srv".
     pub fn advice(&self, audience: Audience) -> String {
         let action = match self {
-            Self::Env(_) => "hand the value over with",
             Self::With(Some(_)) => "provide it with",
             Self::With(None) => "name its distribution with",
             Self::Proxy => "name one for every script with",

@@ -1,7 +1,5 @@
 //! A policy that follows its file.
 
-#![expect(clippy::disallowed_methods, reason = "the operator names this file")]
-
 use super::Policy;
 use crate::error::{IoContext, Result};
 use std::fs;

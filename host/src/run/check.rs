@@ -129,8 +129,9 @@ fn check(script: &Script, caller: &Caller) -> Result<Check> {
     obstacles.problems.extend(npm.unknown);
 
     let targets = needs.urls.iter().filter_map(|url| HostGrant::target(&Url::parse(url).ok()?));
-    let targets: BTreeSet<_> =
-        targets.filter(|(host, _)| !host.to_string().contains(['$', '{', '*'])).collect();
+    // An option that does not parse would keep every script from starting.
+    let is_a_name = |host: String| !host.contains(['$', '{', '*']) && host.parse::<HostGrant>().is_ok();
+    let targets: BTreeSet<_> = targets.filter(|(host, _)| is_a_name(host.to_string())).collect();
     for (host, port) in targets {
         let name = HostGrant::spell(&host, port);
         if !check.hosts.contains(&name) {

@@ -39,6 +39,24 @@ fn git_says_what_it_lacks_and_then_commits_as_the_user() {
 }
 
 #[test]
+fn gh_says_what_it_lacks_and_never_holds_the_token() {
+    if !has_jail() {
+        return;
+    }
+    let folder = Folder::new();
+    let stand_in = folder.write("bin/gh", "#!/bin/sh\necho \"${GH_TOKEN:?}\"");
+    fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+    let run = |more: &[&str]| {
+        report(exec("gh").arg("--allow-run").arg(&stand_in).args(more).env("GH_TOKEN", "real"))
+    };
+    let refused = run(&[]);
+    let hints = refused["denied"].as_array().unwrap().iter().map(|denial| denial["hint"].as_str().unwrap());
+    let options: Vec<_> = hints.flat_map(|hint| hint[hint.find("--").unwrap()..].split(' ')).collect();
+    assert_eq!(options, ["--secret", "GH_TOKEN@api.github.com", "--allow-net", "api.github.com"]);
+    assert!(stdout(&run(&options)).starts_with("skillcell-secret-"));
+}
+
+#[test]
 fn a_program_that_is_a_script_brings_its_interpreter_and_its_package() {
     if !has_jail() {
         return;

@@ -48,8 +48,8 @@ def _programs(tree: ast.Module) -> set[str]:
         for function, scope in zip(functions, scopes, strict=True):
             parameters = [*function.args.posonlyargs, *function.args.args, function.args.vararg]
             heads = scope.heads(wrappers, {})
-            passes_on = any(isinstance(head, ast.Name) and parameters[0] and head.id == parameters[0].arg for head in heads)
-            if passes_on and not any(map(_word, heads)):
+            names = {head.id for head in heads if isinstance(head, ast.Name)}
+            if parameters[0] and parameters[0].arg in names and not any(map(_word, heads)):
                 wrappers.add(function.name)
     return {_word(head) for scope in [top, *scopes] for head in scope.heads(wrappers, top.assigned)}
 

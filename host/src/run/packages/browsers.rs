@@ -28,7 +28,7 @@ pub(in crate::run) fn obstacle<'a>(
     Some(match settings.native {
         Some(true) => format!(
             "{driver} needs a browser, and skillcell installs none; install one on the host, and have the script start \
-             it by its path. One that is not among the system's programs must be readable under the policy"
+             it by its path. The policy must let it read its own files, such as /etc/chromium.d"
         )
         .into(),
         _ => Problem::new(format!("{driver} drives a browser, which cannot run in WebAssembly and must be installed on the host"), Remedy::Native),

@@ -126,7 +126,7 @@ impl OpenFile {
             SystemTimeSpec::Absolute(time) => time.into_std(),
         };
         let times = accessed.into_iter().fold(FileTimes::new(), |times, at| times.set_accessed(time(at)));
-        let times = modified.into_iter().fold(times, |times, at| times.set_modified(time(at)));
+        let times = modified.map_or(times, |at| times.set_modified(time(at)));
         Ok(self.writable()?.0.file.set_times(times)?)
     }
 

@@ -215,8 +215,11 @@ fn login_in_netrc(netrc: &str, host: &str) -> Option<(String, Option<String>)> {
     let lines = netrc.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).collect();
     let start = words.windows(2).position(|pair| pair == ["machine", host])?;
-    let entry =
-        words[start + 2..].chunks_exact(2).take_while(|pair| !matches!(pair[0], "machine" | "default"));
+    let entry = words[start + 2..]
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .take_while(|pair| !matches!(pair[0], "machine" | "default"));
     let field =
         |name| entry.clone().find(|pair| pair[0] == name).map(|pair| pair[1].trim_matches('"').to_owned());
     Some((field("login").unwrap_or_default(), field("password")))
