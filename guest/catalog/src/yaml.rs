@@ -135,7 +135,7 @@ fn simple_fields(source: &str, first_line: usize) -> Option<Vec<Field>> {
     let field = |(line, text): (usize, &str)| {
         let colon = text.bytes().position(|byte| !byte.is_ascii_lowercase() && byte != b'-')?;
         let (key, value) = (&text[..colon], text[colon..].strip_prefix(": ")?);
-        let is_plain = |pair: &[u8]| pair[1] >= b' ' && pair != b": " && pair != b" #";
+        let is_plain = |pair: &[u8]| !pair[1].is_ascii_control() && pair != b": " && pair != b" #";
         let is_simple = key.len() < 100
             && key.starts_with(|c: char| c != '-')
             && value.starts_with(|c: char| c.is_ascii_alphanumeric())

@@ -181,7 +181,9 @@ impl JailLayout {
     }
 
     fn add_read_only(&mut self, path: &Path) {
-        if let (Ok(real), false) = (path.canonicalize(), self.shows_host_at(path)) {
+        // Such as `/bin/sh`, where `/bin` leads into `/usr`.
+        let is_behind_a_link = matches!(self.enclosing(path), Some((_, Item::Link(_))));
+        if let (Ok(real), false) = (path.canonicalize(), is_behind_a_link || self.shows_host_at(path)) {
             self.items.insert(path.into(), Item::ReadOnly(real));
         }
     }
