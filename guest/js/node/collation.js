@@ -51,7 +51,10 @@ export class Collator {
   }
 }
 
+let usual;
+
 export function localeCompare(other, locales, options) {
+  if (locales === undefined && options === undefined) return (usual ??= comparer(resolve()))(this, other);
   const key = options ? `${locales}${JSON.stringify(options)}` : locales?.toString();
   if (comparers.size > MAX_CACHED) comparers.clear();
   const compare = comparers.get(key) ?? comparers.set(key, comparer(resolve(locales, options))).get(key);

@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { numbering, readNow, shared, writeNow } from "./descriptors.js";
 import { codedError, fromBytes, native, toBytes, unsupported } from "./native.js";
+import { abortError } from "./timers.js";
 
 const REASONS = {
   EACCES: [13, "permission denied"],
@@ -74,7 +75,8 @@ function nameOf(file) {
 
 /** Most names need no tidying, which is slow. */
 function absolutePath(name) {
-  if (name === "" || /^\.|\/[./]|\/$/.test(name) || process.cwd() === "/") return name && path.resolve(name);
+  const isTidy = name[0] !== "." && !name.endsWith("/") && !name.includes("/.") && !name.includes("//");
+  if (name === "" || !isTidy || process.cwd() === "/") return name && path.resolve(name);
   return name[0] === "/" ? name : `${process.cwd()}/${name}`;
 }
 
@@ -96,7 +98,18 @@ function attempt(syscall, files, action) {
   }
 }
 
-export const optionsOf = (options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
+export function optionsOf(given) {
+  const options = typeof given === "string" ? { encoding: given } : (given ?? {});
+  const { encoding, signal } = options;
+  if (encoding && encoding !== "utf8" && encoding !== "buffer" && !Buffer.isEncoding(encoding))
+    throw codedError(
+      "ERR_INVALID_ARG_VALUE",
+      `The argument 'encoding' is invalid encoding. Received '${encoding}'`,
+      TypeError,
+    );
+  if (signal?.aborted) throw abortError(signal);
+  return options;
+}
 
 class Typed {
   #kind;
@@ -126,22 +139,21 @@ class Typed {
 }
 
 export class Stats extends Typed {
+  dev = 1;
+  uid = 1000;
+  gid = 1000;
+  rdev = 0;
+  blksize = 4096;
+
   constructor([kind, size, mtimeMs, atimeMs, permissions = 0o600, ino = 0, nlink = 1]) {
     super(kind);
-    const [mode, blocks] = [kind | permissions, Math.ceil(size / 4096) * 8];
-    Object.assign(this, {
-      dev: 1,
-      mode,
-      nlink,
-      uid: 1000,
-      gid: 1000,
-      rdev: 0,
-      blksize: 4096,
-      ino,
-      size,
-      blocks,
-    });
-    Object.assign(this, { atimeMs, mtimeMs, ctimeMs: mtimeMs, birthtimeMs: mtimeMs });
+    this.mode = kind | permissions;
+    this.nlink = nlink;
+    this.ino = ino;
+    this.size = size;
+    this.blocks = Math.ceil(size / 4096) * 8;
+    this.atimeMs = atimeMs;
+    this.mtimeMs = this.ctimeMs = this.birthtimeMs = mtimeMs;
   }
 
   static {
@@ -279,7 +291,8 @@ export const operations = {
   },
 
   write(fd, data, ...rest) {
-    const [offset, length, position] = typeof data === "string" ? [0, undefined, rest[0]] : rest;
+    const named = rest[0] instanceof Object && [rest[0].offset, rest[0].length, rest[0].position];
+    const [offset, length, position] = typeof data === "string" ? [0, undefined, rest[0]] : named || rest;
     const bytes = toBytes(data, rest[1])
       .subarray(offset ?? 0)
       .subarray(0, length ?? undefined);
@@ -290,6 +303,16 @@ export const operations = {
     );
     return bytes.length;
   },
+
+  readv(fd, buffers, position) {
+    const after = (count) => (typeof position === "number" ? position + count : null);
+    return buffers.reduce(
+      (count, buffer) => count + operations.read(fd, buffer, 0, buffer.byteLength, after(count)),
+      0,
+    );
+  },
+  writev: (fd, buffers, position) =>
+    operations.write(fd, Buffer.concat(buffers.map((buffer) => toBytes(buffer))), { position }),
 
   readFile(file, options) {
     const { encoding, flag } = optionsOf(options);

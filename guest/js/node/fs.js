@@ -1,7 +1,8 @@
 // `node:fs` and `node:fs/promises`, derived from the synchronous operations.
 
-import { Readable, Writable } from "node:stream";
-import { Dirent, Stats, constants, exists, operations, optionsOf } from "./files.js";
+import { promisify } from "node:util";
+import { Dirent, Stats, constants, exists, operations } from "./files.js";
+import { fileStreams } from "./file_streams.js";
 import { glob } from "./glob.js";
 import { later, queueTask } from "./loop.js";
 import { unsupported } from "./native.js";
@@ -24,82 +25,6 @@ export function withCallback(action, extra = () => []) {
   };
 }
 
-class ReadStream extends Readable {
-  bytesRead = 0;
-
-  constructor(file, options) {
-    const { fd, flags, start, end = Infinity, ...rest } = optionsOf(options);
-    super({ highWaterMark: 65536, ...rest });
-    Object.assign(this, { path: file, fd, flags, start, end });
-  }
-
-  _construct(done) {
-    openStream(this, done);
-  }
-
-  _read(size) {
-    const buffer = Buffer.alloc(Math.min(size, this.end + 1 - (this.start ?? 0) - this.bytesRead));
-    const position = this.start === undefined ? null : this.start + this.bytesRead;
-    fs.read(this.fd, buffer, 0, buffer.length, position, (error, length) => {
-      if (error) return this.destroy(error);
-      this.bytesRead += length;
-      this.push(length > 0 ? buffer.subarray(0, length) : null);
-    });
-  }
-
-  _destroy(error, done) {
-    closeStream(this, error, done);
-  }
-
-  close(callback) {
-    this.once("close", callback ?? (() => {})).destroy();
-  }
-}
-
-class WriteStream extends Writable {
-  bytesWritten = 0;
-
-  constructor(file, options) {
-    const { fd, flags = "w", mode, encoding, start, ...rest } = optionsOf(options);
-    super({ defaultEncoding: encoding, ...rest });
-    Object.assign(this, { path: file, fd, flags, mode, start });
-  }
-
-  _construct(done) {
-    openStream(this, done);
-  }
-
-  _write(chunk, _, done) {
-    const position = this.start === undefined ? null : this.start + this.bytesWritten;
-    fs.write(this.fd, chunk, 0, chunk.length, position, (error) => {
-      this.bytesWritten += chunk.length;
-      done(error);
-    });
-  }
-
-  _destroy(error, done) {
-    closeStream(this, error, done);
-  }
-
-  close(callback) {
-    this.end(callback);
-  }
-}
-
-function openStream(stream, done) {
-  if (typeof stream.fd === "number") return done();
-  fs.open(stream.path, stream.flags, stream.mode, (error, fd) => {
-    stream.fd = fd;
-    done(error);
-    if (!error) ["open", "ready"].forEach((event) => stream.emit(event, fd));
-  });
-}
-
-function closeStream(stream, error, done) {
-  if (typeof stream.fd === "number") fs.close(stream.fd, () => done(error));
-  else done(error);
-}
-
 class FileHandle {
   constructor(fd) {
     this.fd = fd;
@@ -113,12 +38,31 @@ class FileHandle {
     return later(() => ({ bytesWritten: operations.write(this.fd, buffer, ...rest), buffer }));
   }
 
+  readv(buffers, position) {
+    return later(() => ({ bytesRead: operations.readv(this.fd, buffers, position), buffers }));
+  }
+
+  writev(buffers, position) {
+    return later(() => ({ bytesWritten: operations.writev(this.fd, buffers, position), buffers }));
+  }
+
+  // Its number may be given to another file, so it must not be used again.
+  close() {
+    const { fd } = this;
+    this.fd = -1;
+    return later(() => void (fd === -1 || operations.close(fd)));
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
+  }
+
   createReadStream(options) {
-    return new ReadStream(undefined, { ...options, fd: this.fd });
+    return fs.createReadStream(undefined, { ...options, fd: this });
   }
 
   createWriteStream(options) {
-    return new WriteStream(undefined, { ...options, fd: this.fd });
+    return fs.createWriteStream(undefined, { ...options, fd: this });
   }
 
   readLines(options) {
@@ -134,7 +78,7 @@ class FileHandle {
       sync: "fsync",
       datasync: "fdatasync",
     };
-    for (const method of ["readFile", "writeFile", "appendFile", "close", ...Object.keys(renamed)]) {
+    for (const method of ["readFile", "writeFile", "appendFile", ...Object.keys(renamed)]) {
       this.prototype[method] = function (...args) {
         return later(() => operations[renamed[method] ?? method](this.fd, ...args));
       };
@@ -178,12 +122,8 @@ const fs = {
   Stats,
   Dir,
   Dirent,
-  ReadStream,
-  WriteStream,
   existsSync: exists,
   exists: (file, callback) => queueTask(() => callback(exists(file))),
-  createReadStream: (file, options) => new ReadStream(file, options),
-  createWriteStream: (file, options) => new WriteStream(file, options),
   watch: unsupported("fs.watch"),
   watchFile: unsupported("fs.watchFile"),
 };
@@ -193,9 +133,15 @@ for (const [name, operation] of Object.entries({
   opendir: (...args) => new Dir(...args),
 })) {
   fs[`${name}Sync`] = operation;
-  fs[name] = withCallback(operation, name === "read" || name === "write" ? (args) => [args[1]] : undefined);
-  if (!/^(f|close$|read$|write$)/.test(name)) promises[name] = (...args) => later(() => operation(...args));
+  fs[name] = withCallback(operation, /^(read|write)v?$/.test(name) ? (args) => [args[1]] : undefined);
+  if (!/^(f|close$|readv?$|writev?$)/.test(name))
+    promises[name] = (...args) => later(() => operation(...args));
 }
+for (const [name, count] of Object.entries({ read: "bytesRead", write: "bytesWritten" }))
+  fs[name][promisify.custom] = (fd, buffer, ...rest) =>
+    later(() => ({ [count]: operations[name](fd, buffer, ...rest), buffer }));
+fs.exists[promisify.custom] = (file) => later(() => exists(file));
+Object.assign(fs, fileStreams(fs));
 for (const resolver of [fs.realpath, fs.realpathSync]) resolver.native = resolver;
 promises.open = (...args) => later(() => new FileHandle(operations.open(...args)));
 promises.glob = async function* (...args) {

@@ -47,7 +47,7 @@ native.onRejection = (promise, reason, handled) => {
 
 function guarded(callback, args = [], receiver) {
   try {
-    callback.apply(receiver, args);
+    Reflect.apply(callback, receiver, args);
   } catch (error) {
     hooks.onError(error, "uncaughtException");
   }
@@ -76,7 +76,7 @@ class Timeout {
 
   constructor(callback, delay, args, repeats) {
     Object.assign(this, { callback: requireFunction(callback), args, repeats });
-    this.delay = delay >= 1 && delay <= MAX_DELAY ? Number(delay) : 1;
+    this.delay = delay >= 1 && delay <= MAX_DELAY ? Math.trunc(delay) : 1;
     this.refresh();
   }
 
@@ -107,6 +107,10 @@ class Timeout {
     return this.referenced;
   }
 
+  [Symbol.dispose]() {
+    this.close();
+  }
+
   [Symbol.toPrimitive]() {
     return this.#id;
   }
@@ -115,22 +119,36 @@ class Timeout {
 export const setTimeout = (callback, delay, ...args) => new Timeout(callback, delay, args, false);
 export const setInterval = (callback, delay, ...args) => new Timeout(callback, delay, args, true);
 export function clearTimeout(timer) {
-  (timer instanceof Timeout ? timer : timersById.get(+timer))?.close();
+  (timer instanceof Timeout
+    ? timer
+    : timersById.get(typeof timer === "object" ? undefined : +timer)
+  )?.close();
+}
+
+class Immediate {
+  referenced = true;
+
+  constructor(callback, args) {
+    Object.assign(this, { callback: requireFunction(callback), args });
+  }
+
+  [Symbol.dispose]() {
+    Object.assign(this, { callback() {}, referenced: false });
+  }
+
+  static {
+    const { ref, unref, hasRef } = Timeout.prototype;
+    Object.assign(this.prototype, { ref, unref, hasRef });
+  }
 }
 
 export function setImmediate(callback, ...args) {
-  const immediate = {
-    callback: requireFunction(callback),
-    args,
-    ref: () => immediate,
-    unref: () => immediate,
-  };
-  immediates.push(immediate);
-  return immediate;
+  immediates.push(new Immediate(callback, args));
+  return immediates.at(-1);
 }
 
 export function clearImmediate(immediate) {
-  if (immediate) immediate.callback = () => {};
+  if (immediate instanceof Immediate) immediate[Symbol.dispose]();
 }
 
 /** Calls back once, when an event such as `["readable", number]` has happened. */
@@ -147,7 +165,7 @@ export function waitNow(events, milliseconds) {
   return ready;
 }
 
-const isReady = () => tasks.length > 0 || immediates.length > 0;
+const isReady = () => tasks.length > 0 || hasReferenced(immediates);
 
 function hasReferenced(items) {
   for (const item of items) if (item.referenced) return true;
@@ -179,7 +197,7 @@ export function runLoop() {
     for (const task of ready) turn(task);
     const waiting = immediates;
     immediates = [];
-    for (const immediate of waiting) turn(immediate.callback, immediate.args);
+    for (const immediate of waiting) turn(immediate.callback, immediate.args, immediate);
     poll();
   }
 }

@@ -2,6 +2,7 @@
 
 import { builtins } from "./builtins.js";
 import "./language.js";
+import "./shortcuts.js";
 import path from "node:path";
 import { inherit } from "./descriptors.js";
 import { hooks, isAlive, runLoop, turn } from "./loop.js";

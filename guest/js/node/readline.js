@@ -1,9 +1,11 @@
 // `node:readline`, for input that is not a terminal.
 
 import EventEmitter from "node:events";
-import { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { codedError } from "./native.js";
+
+/** Input is paused once a loop over the lines is this far behind. */
+const MAX_WAITING = 1024;
 
 class Interface extends EventEmitter {
   closed = false;
@@ -20,9 +22,8 @@ class Interface extends EventEmitter {
     let partial = "";
     const onData = (chunk) => {
       // A final CR is held back, since its LF may be in the next chunk.
-      const lines = (partial + (typeof chunk === "string" ? chunk : decoder.write(chunk))).split(
-        /\r\n|\n|\r(?!$)/,
-      );
+      const text = partial + (typeof chunk === "string" ? chunk : decoder.write(chunk));
+      const lines = text.split(text.includes("\r") ? /\r\n|\n|\r(?!$)/ : "\n");
       partial = lines.pop();
       for (const line of lines) this.#deliver(line);
     };
@@ -77,10 +78,30 @@ class Interface extends EventEmitter {
   }
 
   [Symbol.asyncIterator]() {
-    const lines = new Readable({ objectMode: true, read: () => this.closed || this.resume() });
-    this.on("line", (line) => lines.push(line) || this.pause());
-    this.on("close", () => lines.push(null)).on("error", (error) => lines.destroy(error));
-    return lines.on("close", () => this.close())[Symbol.asyncIterator]();
+    let [waiting, wake, failure] = [[], undefined, undefined];
+    this.on("line", (line) => {
+      if (waiting.push(line) === MAX_WAITING) this.pause();
+      wake?.();
+    });
+    this.on("close", () => wake?.()).on("error", (error) => {
+      failure = error;
+      wake?.();
+    });
+    async function* lines(source) {
+      try {
+        while (waiting.length > 0 || !source.closed) {
+          if (failure) throw failure;
+          for (const line of waiting.splice(0)) yield line;
+          if (waiting.length > 0 || source.closed || failure) continue;
+          source.resume();
+          await new Promise((resolve) => (wake = resolve));
+          wake = undefined;
+        }
+      } finally {
+        source.close();
+      }
+    }
+    return lines(this);
   }
 }
 

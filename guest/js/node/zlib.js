@@ -171,7 +171,11 @@ Object.assign(Zlib.prototype, {
   params: unsupported("Changing the level of a stream"),
 });
 
-const zlib = { ...constants, constants, crc32: (data, start = 0) => native.crc32(toBytes(data), start) };
+const zlib = {
+  ...constants,
+  constants,
+  crc32: (data, start = 0) => native.crc32(toBytes(data), start) >>> 0,
+};
 const functionName = (name) => name[0].toLowerCase() + name.slice(1);
 
 const WRAPPERS = {

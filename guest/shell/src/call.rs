@@ -175,13 +175,19 @@ impl<'a> Call<'a> {
         if input.is_folder() { Err(format!("{name}: Is a directory")) } else { Ok(input) }
     }
 
+    /// As `open_file`, for a command that needs only the bytes. A small file then takes one call to the host.
+    pub(crate) fn open_contents(&self, name: &str) -> Result<Rc<Stream>, String> {
+        let whole = (name != "-").then(|| crate::host::contents::read(&self.shell.path(name))).flatten();
+        whole.map_or_else(|| self.open_file(name), |bytes| Ok(Stream::memory(bytes)))
+    }
+
     /// As `open_file`, for commands that go on to their other operands.
     pub(crate) fn try_open(&mut self, name: &str) -> Option<Rc<Stream>> {
         self.checked(self.open_file(name))
     }
 
     pub(crate) async fn read(&self, name: &str) -> Result<Vec<u8>, String> {
-        self.open_file(name)?.read_to_end().await.about(name)
+        self.open_contents(name)?.read_to_end().await.about(name)
     }
 
     /// Writes a whole file, or leaves it as it was. `-` is standard output.
@@ -251,7 +257,7 @@ impl<'a> Call<'a> {
         mut each: impl FnMut(&mut Self, &[u8]),
     ) -> Outcome {
         for name in names {
-            let Some(input) = self.try_open(name) else { continue };
+            let Some(input) = self.checked(self.open_contents(name)) else { continue };
             while let length @ 1.. = self.records_in_hand(&input, delimiter).await? {
                 input.consume(length, |bytes| {
                     let (mut start, unended) = (0, (bytes[length - 1] != delimiter).then_some(length));

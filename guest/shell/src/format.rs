@@ -108,6 +108,7 @@ impl<'a> Conversion<'a> {
         };
         let digits = match letter.to_ascii_lowercase() {
             _ if !value.is_finite() => size.to_string().to_lowercase(),
+            'f' if precision == 0 && self.has(b'#') => format!("{size:.0}."),
             'f' => format!("{size:.precision$}"),
             'e' => format!("{}e{:+03}", scientific(precision).0, scientific(precision).1),
             _ => {

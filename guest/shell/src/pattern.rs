@@ -4,6 +4,7 @@ use std::fs;
 use std::str::Chars;
 
 use crate::system::files;
+use crate::text::{self, Locale};
 
 enum Token {
     Literal(String),
@@ -21,11 +22,13 @@ enum Member {
 pub(crate) struct Pattern {
     tokens: Vec<Token>,
     ignore_case: bool,
+    pub(crate) locale: Locale,
 }
 
 /// Whether `character` is in a POSIX class such as `alpha`.
 pub(crate) fn in_class(class: &str, character: char) -> bool {
     match class {
+        _ if text::is_raw(character) => false,
         "alnum" => character.is_alphanumeric(),
         "alpha" => character.is_alphabetic(),
         "ascii" => character.is_ascii(),
@@ -46,7 +49,7 @@ pub(crate) fn in_class(class: &str, character: char) -> bool {
 
 /// Makes text match only itself.
 pub(crate) fn escape(text: &str) -> String {
-    crate::text::backslash(text, "\\*?[]()|!^-+@")
+    text::backslash(text, "\\*?[]()|!^-+@")
 }
 
 fn parse(rest: &mut Chars, in_group: bool) -> Vec<Token> {
@@ -170,16 +173,22 @@ fn advance_group(kind: char, choices: &[Vec<Token>], text: &str, offsets: &[usiz
 
 impl Pattern {
     pub(crate) fn new(pattern: &str, ignore_case: bool) -> Self {
+        Self::in_locale(pattern, ignore_case, Locale::Utf8)
+    }
+
+    pub(crate) fn in_locale(pattern: &str, ignore_case: bool, locale: Locale) -> Self {
+        let pattern = &*locale.recode(pattern);
         let pattern = if ignore_case { &pattern.to_lowercase() } else { pattern };
-        Self { tokens: parse(&mut pattern.chars(), false), ignore_case }
+        Self { tokens: parse(&mut pattern.chars(), false), ignore_case, locale }
     }
 
     pub(crate) fn matches(&self, text: &str) -> bool {
+        let text = &*self.locale.recode(text);
         let text = if self.ignore_case { &text.to_lowercase() } else { text };
         self.ends(text, 0).last() == Some(&text.len())
     }
 
-    /// Where the matches that begin at `start` end, shortest first.
+    /// Where the matches that begin at `start` end, shortest first. The text is in the pattern's locale.
     pub(crate) fn ends(&self, text: &str, start: usize) -> Vec<usize> {
         match self.tokens.first() {
             Some(Token::Literal(literal)) if !text[start..].starts_with(literal) => Vec::new(),

@@ -260,7 +260,12 @@ pub(crate) fn backslash_quote(text: &str) -> String {
 
 /// As `${name@Q}` quotes.
 pub(crate) fn single_quote(text: &str) -> String {
-    ansi_quote(text).unwrap_or_else(|| format!("'{}'", text.replace('\'', "'\\''")))
+    ansi_quote(text).unwrap_or_else(|| literal_quote(text))
+}
+
+/// In single quotes, whatever it holds.
+pub(crate) fn literal_quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "'\\''"))
 }
 
 /// As `declare -p` quotes.

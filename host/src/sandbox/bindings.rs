@@ -11,5 +11,5 @@ wasmtime::component::bindgen!({
 });
 
 pub(super) use self::skillcell::skills::{
-    advice, code, descriptors, events, http, permissions, precompiled, process,
+    advice, code, contents, descriptors, events, http, permissions, precompiled, process,
 };

@@ -1,6 +1,6 @@
 //! The linker that offers `wit/engine.wit` with WASI, and the host's side of its smaller interfaces.
 
-use super::bindings::{Engine, advice, code, permissions, precompiled};
+use super::bindings::{Engine, advice, code, contents, permissions, precompiled};
 use super::instance::{Guest, Running};
 use super::{MissingModule, files};
 use crate::report::DenialKind;
@@ -43,6 +43,13 @@ impl permissions::Host for Guest {
 
     fn set_mode(&mut self, path: String, mode: u32) -> Result<bool> {
         Ok(self.files().set_mode(path.as_ref(), mode).is_ok())
+    }
+}
+
+impl contents::Host for Guest {
+    fn read(&mut self, path: String) -> Result<Option<Vec<u8>>> {
+        self.files().budget().check_time()?;
+        Ok(self.files().read_if_small(&path))
     }
 }
 

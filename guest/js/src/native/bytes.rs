@@ -1,6 +1,6 @@
-//! Hashing and URLs.
+//! Searching and hashing bytes, and URLs.
 
-use rquickjs::{Object, Result};
+use rquickjs::{Object, Result, TypedArray};
 use sha2::Digest;
 use url::{Url, quirks};
 
@@ -8,6 +8,10 @@ use super::{Bytes, functions};
 
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
+        "findBytes" => |bytes, wanted, from: usize| with_both(bytes, wanted, |bytes, wanted| {
+            bytes.get(from..).and_then(|rest| memchr::memmem::find(rest, wanted)).map_or(-1.0, |at| (from + at) as f64)
+        }),
+        "compareBytes" => |left, right| with_both(left, right, |left, right| left.cmp(right) as i32),
         "hash" => hash,
         "parseUrl" => |input: String, base: Option<String>| {
             base.map_or_else(|| Url::parse(&input), |base| Url::parse(&base)?.join(&input)).ok().map(|url| url_parts(&url))
@@ -16,6 +20,12 @@ pub(super) fn add(native: &Object) -> Result<()> {
         "domainToAscii" => |domain: String| quirks::domain_to_ascii(&domain),
         "domainToUnicode" => |domain: String| quirks::domain_to_unicode(&domain),
     }
+}
+
+/// Looks at two arrays without copying them.
+fn with_both<T>(first: TypedArray<u8>, second: TypedArray<u8>, look: impl FnOnce(&[u8], &[u8]) -> T) -> T {
+    // SAFETY: `look` runs no JavaScript, which could move the bytes.
+    unsafe { look(first.as_bytes().unwrap_or_default(), second.as_bytes().unwrap_or_default()) }
 }
 
 fn hash(algorithm: String, Bytes(bytes): Bytes) -> Option<Bytes> {

@@ -11,7 +11,7 @@ use rquickjs::{Ctx, IntoJs, Object, Result, Value};
 
 use super::descriptors::Coded;
 use super::{Bytes, functions};
-use crate::host::{descriptors, permissions};
+use crate::host::{contents, descriptors, permissions};
 
 thread_local!(static OPEN: RefCell<BTreeMap<u32, File>> = const { RefCell::new(BTreeMap::new()) });
 
@@ -66,8 +66,8 @@ pub(super) fn add(native: &Object) -> Result<()> {
         }),
         "statOpen" => |descriptor| with_file(descriptor, None, |file| file.metadata().map(describe)),
         "stat" => |path: String, follow: bool| Io(if follow { fs::metadata(path) } else { fs::symlink_metadata(path) }.map(describe)),
-        "readFile" => |path: String| Io(fs::read(path).map(Bytes)),
-        "readText" => |path: String| Io(fs::read(path).map(String::from_utf8_lossy_owned)),
+        "readFile" => |path: String| Io(read(&path).map(Bytes)),
+        "readText" => |path: String| Io(read(&path).map(super::text::lossy)),
         "readFolder" => |path: String| Io(read_folder(&path)),
         "readLink" => |path: String| Io(fs::read_link(path).map(|target| target.to_string_lossy().into_owned())),
         "createFolder" => |path: String| Io(fs::create_dir(path)),
@@ -79,6 +79,10 @@ pub(super) fn add(native: &Object) -> Result<()> {
         "mode" => |path: String| permissions::mode(&path),
         "setMode" => |path: String, mode| Io(permissions::set_mode(&path, mode).then_some(()).ok_or(ErrorKind::PermissionDenied.into())),
     }
+}
+
+fn read(path: &str) -> io::Result<Vec<u8>> {
+    contents::read(path).map_or_else(|| fs::read(path), Ok)
 }
 
 /// `flags` are Node's, such as `a+` or `wx`, and `c` to create a file without emptying it.

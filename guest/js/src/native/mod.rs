@@ -3,8 +3,8 @@
 mod bytes;
 mod descriptors;
 mod files;
-mod last_match;
 mod programs;
+mod regexp;
 mod system;
 mod text;
 mod zlib;
@@ -61,7 +61,7 @@ pub(crate) fn install(ctx: &Ctx) -> Result<()> {
         bytes::add,
         descriptors::add,
         files::add,
-        last_match::add,
+        regexp::add,
         programs::add,
         system::add,
         text::add,

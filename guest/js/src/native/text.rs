@@ -14,13 +14,20 @@ use super::{Bytes, functions};
 pub(super) fn add(native: &Object) -> Result<()> {
     functions! { native:
         "encodeUtf8" => |text: String| Bytes(text.into()),
-        "decodeUtf8" => |bytes: Bytes| String::from_utf8_lossy_owned(bytes.0),
+        "decodeUtf8" => |bytes: Bytes| lossy(bytes.0),
+        "encodeLatin1" => |text: String| Bytes(text.encode_utf16().map(|unit| unit as u8).collect()),
+        "encodeUtf16" => |text: String| Bytes(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         "isUtf8" => |bytes: Bytes| str::from_utf8(&bytes.0).is_ok(),
         "encodingNamed" => |label: String| encoding(&label).map(|encoding| encoding.name().to_lowercase()),
         "decoder" => decoder,
         "segment" => segment,
         "collator" => collator,
     }
+}
+
+/// Checking is many times quicker than repairing, even where there is nothing to repair.
+pub(super) fn lossy(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy_owned(error.into_bytes()))
 }
 
 fn encoding(label: &str) -> Option<&'static Encoding> {

@@ -4,6 +4,7 @@ import _imp
 import atexit
 import builtins
 import gc
+import importlib
 import io
 import marshal
 import os
@@ -41,7 +42,7 @@ def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> i
     env = dict(variables)
     os.environ._data.update({k.encode(): v.encode() for k, v in variables})  # type: ignore[attr-defined]
     sys.orig_argv = argv
-    loaded = len(sys.modules)
+    loaded, was_interrupted = len(sys.modules), False
     try:
         posix.chdir(cwd)
         if any(objects(env) for objects in objections):
@@ -53,7 +54,14 @@ def launch(argv: list[str], variables: Sequence[tuple[str, str]], cwd: str) -> i
         code = 0
     except BaseException as error:
         code = _exit_code(error)
-    return _finish(code, loaded)
+        was_interrupted = isinstance(error, KeyboardInterrupt)
+    code = _finish(code, loaded)
+    if was_interrupted:
+        # As natively, its parent is to see that the signal ended it.
+        signal = importlib.import_module("signal")
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.kill(os.getpid(), signal.SIGINT)
+    return code
 
 
 def compile_source(source: bytes, path: str) -> CodeType:

@@ -35,7 +35,10 @@ pub(super) fn exit(call: &mut Call) -> Outcome {
         .iter()
         .find(|arg| *arg != "--")
         .map(|text| number::<i64>(text).map_err(|_| format!("{text}: numeric argument required")));
-    let status = given.map_or(call.shell.status, |given| call.checked(given).unwrap_or(2) as i32 & 0xff);
+    let status = given.map_or(
+        call.shell.leaving_with.filter(|_| call.name == "exit").unwrap_or(call.shell.status),
+        |given| call.checked(given).unwrap_or(2) as i32 & 0xff,
+    );
     match call.name {
         "exit" => Err(Stop::Exit(status)),
         _ if call.shell.frames.last().is_some_and(|frame| frame.call_line > 0) => Err(Stop::Return(status)),
@@ -74,7 +77,8 @@ pub(super) async fn eval(call: &mut Call<'_>) -> Outcome {
 }
 
 pub(super) async fn source(call: &mut Call<'_>) -> Outcome {
-    let (name, arguments) = call.args.split_first().ok_or("filename argument required")?;
+    let args = call.args.strip_prefix(&["--".to_owned()]).unwrap_or(call.args);
+    let (name, arguments) = args.split_first().ok_or("filename argument required")?;
     let shell = &mut *call.shell;
     let name = shell.search_path(name).filter(|_| !name.contains('/')).unwrap_or_else(|| name.clone());
     let text = shell.read_script(&name).await?;

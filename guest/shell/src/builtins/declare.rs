@@ -126,6 +126,9 @@ async fn declare_one(shell: &mut Shell, argument: &str, local: bool, on: &str, o
         Value::Indexed(_) if on.contains('A') => {
             return Err(format!("{name}: cannot convert indexed to associative array").into());
         }
+        Value::Associative(_) if on.contains('a') => {
+            return Err(format!("{name}: cannot convert associative to indexed array").into());
+        }
         Value::Unset | Value::Text(_) if on.contains('A') => {
             variable.value = Value::Associative(variable.value.entries().into_iter().collect())
         }
@@ -185,7 +188,9 @@ pub(super) async fn unset(call: &mut Call<'_>) -> Outcome {
     let options = call.options("+f v n")?;
     for name in &options.operands {
         let no_variable = !options.has("v") && !name.contains('[') && call.shell.declared(name).is_none();
-        if options.has("f") || no_variable {
+        if options.has("v") && !name.contains('[') && !is_name(name) {
+            call.warn(&format!("`{name}': not a valid identifier"));
+        } else if options.has("f") || no_variable {
             Rc::make_mut(&mut call.shell.functions).remove(name);
         } else if options.has("n") {
             call.shell.forget(name);

@@ -1,4 +1,4 @@
-//! The working directory and the file mode mask.
+//! The working directory.
 
 use crate::call::Call;
 use crate::shell::{Outcome, Shell};
@@ -6,6 +6,10 @@ use crate::system::files::{self, About};
 
 fn enter(shell: &mut Shell, name: &str, physical: bool) -> Outcome {
     let path = files::join(&shell.cwd, name);
+    if name.split('/').any(|part| part == "..") && !name.starts_with("..") {
+        // What `..` cancels must exist all the same.
+        std::fs::metadata(&path).about(name)?;
+    }
     let path = if physical { files::resolve_links(&path) } else { files::normalize(&path) };
     if !std::fs::metadata(&path).about(name)?.is_dir() {
         return Err(format!("{name}: Not a directory").into());
@@ -46,6 +50,11 @@ pub(crate) fn pwd(call: &mut Call) -> Outcome {
 /// `pushd`, `popd` and `dirs`.
 pub(super) fn stack(call: &mut Call) -> Outcome {
     let options = call.options("+c l p v")?;
+    if options.operands.len() > usize::from(call.name == "pushd")
+        || options.operands.iter().any(|name| name.starts_with('+'))
+    {
+        return Err("these arguments are not supported in this sandbox".into());
+    }
     let shell = &mut *call.shell;
     let old = shell.cwd.clone();
     if call.name != "dirs" {
@@ -72,16 +81,5 @@ pub(super) fn stack(call: &mut Call) -> Outcome {
         });
     let text = shown.collect::<Vec<_>>().join(if options.has("p") || options.has("v") { "\n" } else { " " });
     call.println(&text);
-    Ok(())
-}
-
-pub(super) fn umask(call: &mut Call) -> Outcome {
-    match call.options("+")?.operands.first() {
-        Some(mask) => {
-            call.shell.umask =
-                u32::from_str_radix(mask, 8).map_err(|_| format!("{mask}: octal number out of range"))?
-        }
-        None => call.println(&format!("{:04o}", call.shell.umask)),
-    }
     Ok(())
 }

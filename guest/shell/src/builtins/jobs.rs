@@ -8,7 +8,7 @@ use crate::host;
 use crate::shell::{Outcome, Shell, status_for};
 use crate::system::process::{self, each_signal};
 use crate::system::tasks::{self, Job};
-use crate::text::single_quote;
+use crate::text::literal_quote;
 
 const EVENTS: [&str; 3] = ["DEBUG", "ERR", "RETURN"];
 const SIGTERM: u8 = 15;
@@ -31,8 +31,17 @@ fn trap_name(text: &str) -> Result<&'static str, String> {
         .map_or_else(|| signal_number(text).map(signal_name), Ok)
 }
 
+fn list_signals(call: &mut Call) {
+    let entries: Vec<_> = (1..32).map(|number| format!("{number:2}) SIG{}", signal_name(number))).collect();
+    entries.chunks(5).for_each(|row| call.println(&row.join("\t")));
+}
+
 pub(super) fn trap(call: &mut Call) -> Outcome {
-    let options = call.options("+p")?;
+    let options = call.options("+p l")?;
+    if options.has("l") {
+        list_signals(call);
+        return Ok(());
+    }
     if options.has("p") || options.operands.is_empty() {
         let asked = options.operands.iter().map(|text| trap_name(text)).collect::<Result<Vec<_>, _>>()?;
         for name in
@@ -40,14 +49,16 @@ pub(super) fn trap(call: &mut Call) -> Outcome {
         {
             let prefix = if SIGNALS[1..].contains(&name) { "SIG" } else { "" };
             if let Some(action) = call.shell.outer_traps.as_ref().unwrap_or(&call.shell.traps).get(name) {
-                call.println(&format!("trap -- {} {prefix}{name}", single_quote(action)));
+                call.println(&format!("trap -- {} {prefix}{name}", literal_quote(action)));
             }
         }
         return Ok(());
     }
     call.shell.outer_traps = None;
     let (action, names) = match options.operands.as_slice() {
-        [action, names @ ..] if !names.is_empty() => (action.as_str(), names),
+        [action, names @ ..] if !names.is_empty() && action.parse::<u8>().is_err() => {
+            (action.as_str(), names)
+        }
         names => ("-", names),
     };
     for name in names {
@@ -68,6 +79,7 @@ pub(super) fn trap(call: &mut Call) -> Outcome {
 fn job(shell: &Shell, name: &str) -> Option<Rc<Job>> {
     match name.strip_prefix('%') {
         Some("" | "%" | "+") => shell.jobs.last(),
+        Some("-") => shell.jobs.iter().nth_back(1),
         Some(number) => shell.jobs.get(number.parse::<usize>().ok()?.checked_sub(1)?),
         None => shell.jobs.iter().find(|job| job.process.id().to_string() == name),
     }
@@ -97,12 +109,16 @@ fn send(shell: &Shell, target: &str, signal: u8) -> Result<bool, String> {
 
 pub(crate) fn kill(call: &mut Call) -> Outcome {
     let (number, targets) = match call.args {
-        [flag, status] if flag == "-l" => {
-            let answer = match status.parse::<u8>() {
-                Ok(number) => signal_name(signal_number(&(number & 127).to_string())?).into(),
-                Err(_) => signal_number(status)?.to_string(),
-            };
-            call.println(&answer);
+        [flag, asked @ ..] if flag == "-l" || flag == "-L" => {
+            if asked.is_empty() {
+                list_signals(call);
+            }
+            for status in asked {
+                call.println(&match status.parse::<u8>() {
+                    Ok(number) => signal_name(signal_number(&(number & 127).to_string())?).into(),
+                    Err(_) => signal_number(status)?.to_string(),
+                });
+            }
             return Ok(());
         }
         [flag, name, targets @ ..] if flag == "-s" || flag == "-n" => (signal_number(name)?, targets),

@@ -58,7 +58,12 @@ pub(super) async fn command(call: &mut Call<'_>) -> Outcome {
     }
     call.status = 1;
     for name in &options.operands {
-        let Some(found) = call.shell.identify(name) else { continue };
+        let Some(found) = call.shell.identify(name) else {
+            if options.has("V") {
+                call.note(&format!("{name}: not found"));
+            }
+            continue;
+        };
         call.status = 0;
         call.println(&match found {
             _ if options.has("V") => sentence(call, name, &found),
@@ -106,15 +111,7 @@ pub(super) fn compgen(call: &mut Call) -> Outcome {
     let mut words = Vec::new();
     for (key, value) in &options.given {
         match (*key, value.as_str()) {
-            ("G", pattern) => {
-                let glob = crate::pattern::Glob {
-                    cwd: &shell.cwd,
-                    dot_files: shell.settings.dotglob,
-                    ignore_case: false,
-                    recursive: shell.settings.globstar,
-                };
-                words.extend(glob.expand(pattern));
-            }
+            ("G", pattern) => words.extend(shell.glob(pattern)),
             ("W", list) => words.extend(list.split_whitespace().map(str::to_owned)),
             ("A", "function") => words.extend(shell.functions.keys().cloned()),
             ("v", _) | ("A", "variable") => {

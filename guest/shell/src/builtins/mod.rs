@@ -9,6 +9,7 @@ mod parameters;
 pub(crate) mod print;
 mod read;
 pub(crate) mod test;
+mod umask;
 
 pub(crate) use control::{fail, succeed};
 pub(crate) use declare::{ARRAY_MARK, attribute_letters};
@@ -26,7 +27,7 @@ crate::call::commands! {
         "cd" => folders::cd,
         "pwd" => folders::pwd,
         "pushd" | "popd" | "dirs" => folders::stack,
-        "umask" => folders::umask,
+        "umask" => umask::umask,
         "trap" => jobs::trap,
         "kill" => jobs::kill,
         "disown" => jobs::disown,

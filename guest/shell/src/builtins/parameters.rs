@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::call::Call;
 use crate::options::number;
-use crate::shell::{Outcome, SET_OPTIONS, Value};
+use crate::shell::{Outcome, SET_OPTIONS, Settings, Value};
 use crate::text::quote_if_needed;
 
 pub(super) fn set(call: &mut Call) -> Outcome {
@@ -29,6 +29,9 @@ pub(super) fn set(call: &mut Call) -> Outcome {
             let mut replace = false;
             while !replace && let Some(flags) = rest.next_if(|arg| arg.starts_with(['-', '+'])) {
                 replace = flags == "--" || flags == "-" && rest.peek().is_some();
+                if flags == "-" {
+                    (call.shell.settings.xtrace, call.shell.settings.verbose) = (false, false);
+                }
                 if !replace {
                     call.shell.settings.apply(flags, &mut rest)?;
                 }
@@ -53,7 +56,15 @@ fn show(name: &str, on: bool, as_command: bool, of_set: bool) -> String {
 
 pub(super) fn shopt(call: &mut Call) -> Outcome {
     let options = call.options("+s u q p o")?;
-    for name in options.required()? {
+    if options.operands.is_empty() {
+        for name in Settings::names(options.has("o")) {
+            let on = call.shell.settings.is_on(name);
+            if options.last_of(&["s", "u"]).is_none_or(|choice| on == (choice == "s")) {
+                call.println(&show(name, on, options.has("p"), options.has("o")));
+            }
+        }
+    }
+    for name in &options.operands {
         let setting =
             call.shell.settings.by_name(name).ok_or_else(|| {
                 format!("{name}: invalid shell option name, or not supported in this sandbox")
@@ -97,7 +108,7 @@ pub(super) fn getopts(call: &mut Call) -> Outcome {
         .filter(|_| word.starts_with('-') && word != "--")
     {
         None => {
-            index += usize::from(word == "--");
+            index = (index + usize::from(word == "--")).min(args.len() + 1);
             call.status = 1;
         }
         Some(letter) => {

@@ -37,13 +37,22 @@ impl<'a> Arguments<'a> {
     }
 
     fn integer(&mut self) -> i64 {
+        self.wide_integer().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+
+    fn unsigned(&mut self) -> u64 {
+        let number = self.wide_integer();
+        if number.unsigned_abs() > u64::MAX.into() { u64::MAX } else { number as u64 }
+    }
+
+    fn wide_integer(&mut self) -> i128 {
         let given = self.text();
         let text = given.trim_start();
         if let Some(quoted) = text.strip_prefix(['\'', '"']) {
             return quoted
                 .chars()
                 .next()
-                .map_or(0, |c| if text::is_raw(c) { c as i64 & 0xff } else { c as i64 });
+                .map_or(0, |c| if text::is_raw(c) { c as i128 & 0xff } else { c as i128 });
         }
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
         let (radix, digits) = match unsigned.as_bytes() {
@@ -56,7 +65,7 @@ impl<'a> Arguments<'a> {
             .chars()
             .map_while(|c| c.to_digit(radix))
             .fold(0_i128, |sum, digit| (sum * i128::from(radix) + i128::from(digit)).min(1 << 64));
-        (if text.starts_with('-') { -size } else { size }).clamp(i64::MIN.into(), i64::MAX.into()) as i64
+        if text.starts_with('-') { -size } else { size }
     }
 
     fn float(&mut self) -> f64 {
@@ -158,9 +167,10 @@ fn format_once(call: &Call, mut rest: &str, arguments: &mut Arguments, out: &mut
                     return Ok(false);
                 }
             }
-            letter @ ('d' | 'i' | 'o' | 'u' | 'x' | 'X') => {
-                out.extend(conversion.integer(letter, arguments.integer()).bytes())
+            letter @ ('o' | 'u' | 'x' | 'X') => {
+                out.extend(conversion.integer(letter, arguments.unsigned().cast_signed()).bytes())
             }
+            letter @ ('d' | 'i') => out.extend(conversion.integer(letter, arguments.integer()).bytes()),
             letter @ ('f' | 'F') => out.extend(
                 conversion.float(letter, arguments.fixed_point(conversion.precision.unwrap_or(6))).bytes(),
             ),

@@ -29,6 +29,7 @@ fn by_count(shell: &mut Shell, mut args: &[&str]) -> Outcome<bool> {
         [_, operator, _] if BINARY.contains(operator) => primary(shell, &mut args),
         [left, "-a", right] => Ok(!left.is_empty() && !right.is_empty()),
         [left, "-o", right] => Ok(!left.is_empty() || !right.is_empty()),
+        ["(", inner @ .., ")"] if inner.len() <= 2 => by_count(shell, inner),
         ["!", rest @ ..] if rest.len() <= 3 => Ok(!by_count(shell, rest)?),
         [word, _] if !is_unary(word) => Err(format!("{word}: unary operator expected").into()),
         _ => {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::{Outcome, Shell, Stop};
+use crate::format;
 use crate::syntax::{Command, Kind, List, Parser, Pipeline, Statement};
 use crate::system::stream::{self, Stream};
 use crate::system::tasks::{self, Boxed, Job};
@@ -66,9 +67,10 @@ impl Shell {
             Err(_) => 0,
         };
         (self.status, self.in_trap, self.testing) = (status & 0xff, false, false);
-        if !self.traps.contains_key("EXIT") || self.process.is_killed() {
+        if !self.traps.contains_key("EXIT") || self.leaving_with.is_some() || self.process.is_killed() {
             return self.status;
         }
+        self.leaving_with = Some(self.status);
         match self.process.clone().cleaning_up(self.run_trap("EXIT")).await {
             Err(Stop::Exit(status)) => status & 0xff,
             _ => status & 0xff,
@@ -196,10 +198,34 @@ impl Shell {
                 .unwrap_or(0)
         };
         if let Some(started) = started {
-            let elapsed = started.elapsed().as_secs_f64();
-            self.print_error(&format!("\nreal\t{}m{:.3}s\n", (elapsed / 60.0).floor(), elapsed % 60.0));
+            self.report_time(started.elapsed().as_secs_f64());
         }
         Ok(status)
+    }
+
+    /// Processor time is not counted for each command, so only `%R` can be shown.
+    fn report_time(&self, seconds: f64) {
+        let format = self.get("TIMEFORMAT").unwrap_or("\nreal\t%3lR");
+        let report = format::facts(format, &mut |letters, conversion| {
+            let places = if conversion.width == 0 && conversion.flags.is_empty() {
+                3
+            } else {
+                conversion.width.min(3)
+            };
+            match letters.next()? {
+                'R' => Some(format!("{seconds:.places$}")),
+                'l' => letters
+                    .next()
+                    .filter(|letter| *letter == 'R')
+                    .map(|_| format!("{}m{:.places$}s", (seconds / 60.0).floor(), seconds % 60.0)),
+                _ => None,
+            }
+        });
+        match report {
+            Ok(report) if report.is_empty() => {}
+            Ok(report) => self.print_error(&(report + "\n")),
+            Err(problem) => self.warn(&format!("TIMEFORMAT: {problem}")),
+        }
     }
 
     async fn run_stages(&mut self, commands: &[Rc<Command>]) -> Outcome<Vec<i32>> {

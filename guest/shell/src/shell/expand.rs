@@ -97,7 +97,8 @@ impl Shell {
     }
 
     pub(super) async fn expand_pattern(&mut self, word: &[Part], ignore_case: bool) -> Outcome<Pattern> {
-        Ok(Pattern::new(&join(self.pieces(word, false).await?, |text| pattern::escape(&text)), ignore_case))
+        let pattern = join(self.pieces(word, false).await?, |text| pattern::escape(&text));
+        Ok(Pattern::in_locale(&pattern, ignore_case, self.locale()))
     }
 
     pub(super) async fn expand_number(&mut self, word: &[Part]) -> Outcome<i64> {
@@ -119,13 +120,23 @@ impl Shell {
     async fn add_fields(&mut self, word: &[Part], fields: &mut Vec<String>) -> Outcome {
         const WILD: [char; 4] = ['*', '?', '[', '('];
         if let [Part::Literal(text)] = word
-            && !text.starts_with('~')
+            && !text.contains('~')
             && (text == "[" || !text.contains(WILD))
         {
             fields.push(text.clone());
             return Ok(());
         }
-        let pieces = self.pieces(word, false).await?;
+        let mut pieces = self.pieces(word, false).await?;
+        // As in an assignment, in a word such as `PREFIX=~/tools`.
+        if let (Some(Part::Literal(_)), Some(Piece::Literal(text))) = (word.first(), pieces.first_mut())
+            && let Some((name, rest)) = text.split_once("=~").filter(|(name, _)| text::is_name(name))
+            && (rest.starts_with(['/', ':']) || rest.is_empty() && word.len() == 1)
+            && let Some(home) = self.get("HOME")
+        {
+            let start = Piece::Quoted(format!("{name}={home}"));
+            *text = rest.into();
+            pieces.insert(0, start);
+        }
         let settings = &self.settings;
         for field in split(&pieces, self.separators()) {
             let text: String = field.iter().map(|(text, _)| *text).collect();
@@ -135,13 +146,7 @@ impl Shell {
                     .map(|&(text, quoted)| if quoted { pattern::escape(text) } else { text.into() })
                     .collect();
                 if Pattern::new(&pattern, false).literal().is_none() {
-                    let glob = Glob {
-                        cwd: &self.cwd,
-                        dot_files: settings.dotglob,
-                        ignore_case: settings.nocaseglob,
-                        recursive: settings.globstar,
-                    };
-                    let paths = glob.expand(&pattern);
+                    let paths = self.glob(&pattern);
                     if paths.is_empty() && settings.failglob {
                         return Err(format!("no match: {text}").into());
                     }
@@ -154,6 +159,30 @@ impl Shell {
             fields.push(text);
         }
         Ok(())
+    }
+
+    /// The paths that match, less those that `GLOBIGNORE` names.
+    pub(crate) fn glob(&self, pattern: &str) -> Vec<String> {
+        let (settings, ignored) = (&self.settings, self.get("GLOBIGNORE").unwrap_or_default());
+        let dot_files = settings.dotglob || !ignored.is_empty();
+        let glob = Glob {
+            cwd: &self.cwd,
+            dot_files,
+            ignore_case: settings.nocaseglob,
+            recursive: settings.globstar,
+        };
+        let mut paths = glob.expand(pattern);
+        // A colon in a class such as `[:alpha:]` separates nothing, and a wildcard matches no slash.
+        let mut brackets = 0;
+        for unwanted in ignored.split_terminator(|c| {
+            brackets += i32::from(c == '[') - i32::from(c == ']');
+            c == ':' && brackets <= 0
+        }) {
+            let (depth, unwanted) =
+                (unwanted.matches('/').count(), Pattern::new(unwanted, settings.nocaseglob));
+            paths.retain(|path| path.matches('/').count() != depth || !unwanted.matches(path));
+        }
+        paths
     }
 
     pub(crate) async fn expand_elements(&mut self, written: &[Assignment]) -> Outcome<Vec<Element>> {
@@ -224,7 +253,7 @@ impl Shell {
     async fn command_output(&mut self, list: &List) -> String {
         let (output, capture) = Stream::capture();
         let mut child = self.fork();
-        child.settings.errexit &= self.settings.inherit_errexit;
+        child.settings.errexit &= self.settings.inherit_errexit || self.settings.posix;
         child.trace_depth += 1;
         child.descriptors.insert(1, capture);
         // A launcher waits for this, and is not replaced by it.

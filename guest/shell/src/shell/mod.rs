@@ -134,6 +134,8 @@ pub(crate) struct Shell {
     /// Set in conditions, where a failure is neither fatal nor trapped.
     testing: bool,
     in_trap: bool,
+    /// Set while the exit trap runs. `exit` with no number then keeps this status.
+    pub(crate) leaving_with: Option<i32>,
     started: Instant,
     random_state: std::cell::Cell<u32>,
 }
@@ -186,6 +188,7 @@ impl Shell {
         child.traps.retain(|name, action| action.is_empty() || name == "ERR" && self.settings.errtrace);
         child.subshell_depth += 1;
         child.loop_depth = 0;
+        child.leaving_with = None;
         child.leads_process = false;
         child.substitutions.clear();
         child.random_state.set(0);

@@ -4,7 +4,7 @@ use super::expand::{Piece, join};
 use super::{Outcome, Shell, Value};
 use crate::pattern::{Pattern, boundaries};
 use crate::syntax::{Index, Operation, Parameter, Parser};
-use crate::text::{self, Escapes};
+use crate::text::{self, Escapes, Locale};
 
 enum Found {
     One(Option<String>),
@@ -18,6 +18,14 @@ impl Found {
             Self::One(text) => Self::One(text.map(change)),
             Self::Many(items, kind) => Self::Many(items.into_iter().map(change).collect(), kind),
         }
+    }
+}
+
+/// Has `edit` work on the characters that the pattern is about.
+fn in_locale(text: String, pattern: &Pattern, edit: impl Fn(&str) -> String) -> String {
+    match pattern.locale {
+        Locale::Utf8 => edit(&text),
+        Locale::Bytes => Locale::Utf8.recode(&edit(&Locale::Bytes.recode(&text))).into(),
     }
 }
 
@@ -93,7 +101,7 @@ fn slice<T>(mut items: Vec<T>, offset: i64, length: Option<i64>) -> Outcome<Vec<
 impl Shell {
     /// Whether the locale makes a character of each byte.
     fn counts_bytes(&self) -> bool {
-        self.locale() == crate::text::Locale::Bytes
+        self.locale() == Locale::Bytes
     }
 
     async fn find(&mut self, name: &str, index: Option<&Index>) -> Outcome<Found> {
@@ -118,6 +126,20 @@ impl Shell {
             (_, Some(Index::One(word))) => {
                 let subscript = self.expand_text(word).await?;
                 self.element(name, Some(&subscript))?
+            }
+            // A nameref may lead to an element, or to all of them.
+            (_, None)
+                if let target = self.target(name)
+                    && target.ends_with(']') =>
+            {
+                if let Some((array, kind @ ("@]" | "*]"))) = target.split_once('[') {
+                    return Ok(Found::Many(
+                        self.entries(array).map(|(_, item)| item).collect(),
+                        if kind == "@]" { '@' } else { '*' },
+                    ));
+                }
+                let element = Box::pin(self.expand_subscript(&target)).await?;
+                self.element(&element, None)?
             }
             (_, None) => self.element(name, None)?,
         }))
@@ -167,10 +189,9 @@ impl Shell {
                 Found::Many(self.entries(name).map(|(key, _)| key).collect(), *kind)
             }
             (Operation::Names(kind), _) => {
-                let names = self
-                    .all_variables()
-                    .into_iter()
-                    .filter(|(other, variable)| other.starts_with(name) && variable.value.count() > 0);
+                let names = self.all_variables().into_iter().filter(|(other, variable)| {
+                    other.starts_with(name) && !matches!(variable.value, Value::Unset)
+                });
                 Found::Many(names.map(|(name, _)| name.into()).collect(), *kind)
             }
             (Operation::Length, Some(Index::All(_))) => match self.variable(name) {
@@ -277,7 +298,7 @@ impl Shell {
             }
             Operation::Trim { suffix, longest, pattern } => {
                 let pattern = self.expand_pattern(pattern, false).await?;
-                found.map(|text| trim(&text, &pattern, *suffix, *longest))
+                found.map(|text| in_locale(text, &pattern, |text| trim(text, &pattern, *suffix, *longest)))
             }
             Operation::Replace { scope, pattern, with } => {
                 let pattern = self.expand_pattern(pattern, false).await?;
@@ -288,7 +309,7 @@ impl Shell {
                 } else {
                     plain(join(pieces, |text| text))
                 };
-                found.map(|text| replace(&text, &pattern, *scope, &with))
+                found.map(|text| in_locale(text, &pattern, |text| replace(text, &pattern, *scope, &with)))
             }
             Operation::Case { kind, all, pattern } => {
                 let pattern =
@@ -306,6 +327,9 @@ impl Shell {
                     )),
                     Found::One(Some(text)) => {
                         Found::One(Some(slice(text.chars().collect(), offset, length)?.into_iter().collect()))
+                    }
+                    Found::Many(..) if let Some(length @ ..0) = length => {
+                        return Err(format!("{length}: substring expression < 0").into());
                     }
                     Found::Many(mut items, kind) => {
                         if index.is_none() {
@@ -329,9 +353,15 @@ impl Shell {
                 'E' => found.map(|text| text::decode(&text::unescape(&text, Escapes::Ansi).0)),
                 'U' | 'u' => found.map(|text| change_case(&text, '^', *letter == 'U', None)),
                 'L' => found.map(|text| change_case(&text, ',', true, None)),
-                'a' => Found::One(
-                    self.variable(name).map(|variable| crate::builtins::attribute_letters(&variable)),
-                ),
+                'a' => {
+                    let letters =
+                        self.variable(name).map(|variable| crate::builtins::attribute_letters(&variable));
+                    if let Found::One(_) = found {
+                        Found::One(letters)
+                    } else {
+                        found.map(|_| letters.clone().unwrap_or_default())
+                    }
+                }
                 _ => return Err(format!("${{{name}@{letter}}} is not supported in this sandbox").into()),
             },
         }))

@@ -24,14 +24,13 @@ pub(crate) const SET_OPTIONS: [(&str, char); 20] = [
     ("xtrace", 'x'),
 ];
 /// Accepted and remembered, though they change nothing in a script.
-const INERT: [&str; 17] = [
+const INERT: [&str; 20] = [
     "emacs",
     "hashall",
     "histexpand",
     "history",
     "monitor",
     "notify",
-    "posix",
     "cdspell",
     "checkhash",
     "checkwinsize",
@@ -42,6 +41,10 @@ const INERT: [&str; 17] = [
     "interactive_comments",
     "login_shell",
     "shift_verbose",
+    "hostcomplete",
+    "progcomp",
+    "histreedit",
+    "histverify",
 ];
 
 macro_rules! settings {
@@ -55,6 +58,8 @@ macro_rules! settings {
         }
 
         impl Settings {
+            const NAMES: &[&str] = &[$(stringify!($name)),*];
+
             pub(crate) fn by_name(&mut self, name: &str) -> Option<&mut bool> {
                 match name {
                     $(stringify!($name) => Some(&mut self.$name),)*
@@ -66,7 +71,7 @@ macro_rules! settings {
 }
 
 settings! {
-    allexport braceexpand errexit errtrace functrace noclobber noexec noglob nounset physical pipefail verbose xtrace
+    allexport braceexpand errexit errtrace functrace noclobber noexec noglob nounset physical pipefail posix verbose xtrace
     dotglob expand_aliases failglob globstar inherit_errexit lastpipe nocaseglob nocasematch nullglob patsub_replacement xpg_echo
 }
 
@@ -75,6 +80,15 @@ impl Settings {
         let mut settings = Self { braceexpand: true, patsub_replacement: true, ..Self::default() };
         settings.inert[1] = true;
         settings
+    }
+
+    /// The names that `set -o` takes or, without `of_set`, those that `shopt` does.
+    pub(crate) fn names(of_set: bool) -> Vec<&'static str> {
+        let is_of_set = |name: &&str| SET_OPTIONS.iter().any(|(other, _)| other == name);
+        let mut names: Vec<_> =
+            Self::NAMES.iter().copied().chain(INERT).filter(|name| is_of_set(name) == of_set).collect();
+        names.sort_unstable();
+        names
     }
 
     pub(crate) fn is_on(&self, name: &str) -> bool {

@@ -6,7 +6,11 @@ use super::{Definition, Frame, Outcome, Shell, Stop, Value, Variable};
 use crate::builtins::{self, ARRAY_MARK};
 use crate::syntax::{Argument, Assignment, Parser, Part, Redirect};
 use crate::system::tasks::Boxed;
-use crate::text::{quote_if_needed, single_quote};
+use crate::text::{name_length, quote_if_needed, single_quote};
+
+/// In POSIX mode, an assignment in front of one of these outlasts it.
+const SPECIAL_BUILTINS: [&str; 12] =
+    [":", ".", "source", "eval", "exec", "export", "readonly", "set", "shift", "trap", "unset", "return"];
 
 impl Shell {
     pub(super) async fn run_simple(
@@ -34,7 +38,7 @@ impl Shell {
             let status = self.substitution_status.unwrap_or(0);
             return self.redirected(redirects, async |_| Ok(status)).await;
         };
-        if words == ["exec"] {
+        if words == ["exec"] || words == ["exec", "--"] {
             let outcome = Box::pin(self.redirect(redirects)).await.map(|()| 0);
             return self.recover(outcome, 1);
         }
@@ -48,8 +52,13 @@ impl Shell {
             }
             outcome = self.redirected(redirects, async |shell| shell.dispatch(&words, true).await).await;
         }
+        let is_lasting =
+            !assignments.is_empty() && self.settings.posix && SPECIAL_BUILTINS.contains(&words[0].as_str());
+        let lasting = |Assignment { name, .. }: &Assignment| Some((name.clone(), self.get(name)?.to_owned()));
+        let lasting: Vec<_> = assignments.iter().filter(|_| is_lasting).filter_map(lasting).collect();
         self.scopes.truncate(scopes);
-        self.last_argument = last;
+        lasting.into_iter().try_for_each(|(name, value)| self.set(&name, value))?;
+        self.last_argument = if last.contains(ARRAY_MARK) { last[..name_length(&last)].into() } else { last };
         outcome
     }
 
@@ -139,9 +148,11 @@ impl Shell {
                 && self.settings.expand_aliases
                 && let Some(alias) = self.aliases.remove(name)
             {
-                let line = words[1..]
-                    .iter()
-                    .fold(alias.clone(), |line, word| format!("{line} {}", single_quote(word)));
+                // After an alias that ends in a blank, the next word may be one too.
+                let line = words[1..].iter().fold(alias.clone(), |line, word| match self.aliases.get(word) {
+                    Some(next) if line.ends_with(' ') => line + next,
+                    _ => format!("{line} {}", single_quote(word)),
+                });
                 let outcome = self.run_source(&line, self.line).await;
                 self.aliases.insert(name.clone(), alias);
                 return outcome;
@@ -180,7 +191,7 @@ impl Shell {
         let mut outcome = match self.run_command(&definition.function.body).await {
             Err(Stop::Return(status)) => Ok(status),
             // The exit trap still sees the function's variables.
-            Err(Stop::Exit(status)) if self.traps.contains_key("EXIT") => {
+            Err(Stop::Exit(status)) if self.traps.contains_key("EXIT") && self.leaving_with.is_none() => {
                 let last = Box::pin(self.clone().finish(Ok(status))).await;
                 self.traps.remove("EXIT");
                 Err(Stop::Exit(last))

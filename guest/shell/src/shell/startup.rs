@@ -52,6 +52,7 @@ impl Shell {
             trace_depth: 0,
             testing: false,
             in_trap: false,
+            leaving_with: None,
             started: Instant::now(),
             random_state: Default::default(),
         };
@@ -103,13 +104,13 @@ impl Shell {
             ("PATH", DEFAULT_PATH),
             ("SHELL", "/bin/bash"),
             ("HOSTNAME", "sandbox"),
+            ("OSTYPE", "linux-gnu"),
             ("PS4", "+ "),
             ("TERM", "dumb"),
         ];
         let fixed = [
             ("BASH", "/bin/bash"),
             ("BASH_VERSION", VERSION),
-            ("OSTYPE", "linux-gnu"),
             ("HOSTTYPE", "wasm32"),
             ("MACHTYPE", "wasm32-unknown-linux-gnu"),
             ("IFS", " \t\n"),

@@ -5,6 +5,7 @@ pub(crate) mod channel;
 pub(crate) mod clock;
 pub(crate) mod exchange;
 pub(crate) mod files;
+pub(crate) mod modes;
 pub(crate) mod pipe;
 pub(crate) mod process;
 pub(crate) mod replace;

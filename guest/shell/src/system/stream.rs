@@ -175,7 +175,7 @@ impl Stream {
                 buffer.truncate(kept + length.as_ref().unwrap_or(&0));
                 return Ok(length? > 0);
             }
-            (None, Kind::Null | Kind::Memory) => Vec::new(),
+            (None, Kind::Null | Kind::Memory) => return Ok(false),
             (None, Kind::Zero) => {
                 tasks::take_turns().await;
                 vec![0; CHUNK]

@@ -145,14 +145,19 @@ pub(super) async fn od(call: &mut Call<'_>) -> Outcome {
         })
         .map(|pair| pair.1)
         .collect();
-    let (kind, unit) = match formats[..] {
-        [] => ("o", 2),
-        ["c"] => ("c", 1),
-        [format] if format.len() <= 2 && format.starts_with(['x', 'o', 'u']) => {
-            (&format[..1], format[1..].parse().unwrap_or(4_usize).clamp(1, 8))
-        }
-        _ => return Err("that format is not supported in this sandbox".into()),
+    let layout = |format: &&str| match format.split_at_checked(1) {
+        Some(("c", "")) => Ok(('c', 1)),
+        Some((kind @ ("x" | "o" | "u" | "d"), unit @ ("" | "C" | "1" | "2" | "4" | "8"))) => Ok((
+            char::from(kind.as_bytes()[0]),
+            if unit == "C" { 1 } else { unit.parse().unwrap_or(4_usize) },
+        )),
+        _ => Err("that format is not supported in this sandbox"),
     };
+    let layouts = formats
+        .iter()
+        .chain(formats.is_empty().then_some(&"o2"))
+        .map(layout)
+        .collect::<Result<Vec<_>, _>>()?;
     let skip = size(options.value("j").unwrap_or("0"))?;
     let bytes = excerpt(call, &options.inputs()[0], skip, options.value("N")).await?;
     let address = |at: usize| match (options.value("A"), at as u64 + skip) {
@@ -161,20 +166,36 @@ pub(super) async fn od(call: &mut Call<'_>) -> Outcome {
         (Some("d"), at) => format!("{at:07}"),
         (_, at) => format!("{at:07o}"),
     };
-    let cell = |bytes: &[u8]| {
+    let cell = |bytes: &[u8], (kind, unit): (char, usize)| {
         let value = bytes.iter().rev().fold(0_u64, |sum, byte| sum << 8 | u64::from(*byte));
         match (kind, char::from(value as u8)) {
-            ("x", _) => format!(" {value:00$x}", unit * 2),
-            ("u", _) => format!(" {value:0$}", (u64::MAX >> (64 - unit * 8)).to_string().len()),
-            ("c", '\0') => "  \\0".into(),
-            ("c", character @ ' '..='~') => format!("   {character}"),
-            ("c", character) if let Some(letter) = text::control_letter(character) => format!("  \\{letter}"),
+            ('x', _) => format!(" {value:00$x}", unit * 2),
+            ('d', _) => {
+                let shift = 64 - unit * 8;
+                format!(
+                    " {:1$}",
+                    (value << shift).cast_signed() >> shift,
+                    (i64::MIN >> shift).to_string().len()
+                )
+            }
+            ('u', _) => format!(" {value:0$}", (u64::MAX >> (64 - unit * 8)).to_string().len()),
+            ('c', '\0') => "  \\0".into(),
+            ('c', character @ ' '..='~') => format!("   {character}"),
+            ('c', character) if let Some(letter) = text::control_letter(character) => format!("  \\{letter}"),
             _ => format!(" {value:00$o}", (unit * 8).div_ceil(3)),
         }
     };
     let width = options.number("w")?.unwrap_or(16_usize).max(1);
+    let full_width =
+        layouts.iter().map(|layout| cell(&[0], *layout).len() * width / layout.1).max().unwrap_or(0);
     dump(call, &bytes, width, options.has("v"), &|at, row| {
-        address(at) + &row.chunks(unit).map(cell).collect::<String>()
+        // The lines of several formats are made equally wide.
+        let line = |(index, layout): (usize, &(char, usize))| {
+            let start = if index == 0 { address(at) } else { " ".repeat(address(at).len()) };
+            let size = full_width * layout.1 / width;
+            row.chunks(layout.1).fold(start, |line, bytes| format!("{line}{:>size$}", cell(bytes, *layout)))
+        };
+        layouts.iter().enumerate().map(line).collect::<Vec<_>>().join("\n")
     });
     if options.value("A") != Some("n") {
         call.println(&address(bytes.len()));

@@ -7,9 +7,9 @@ use std::time::SystemTime;
 use crate::call::Call;
 use crate::options::{Options, size};
 use crate::shell::Outcome;
-use crate::system::clock;
 use crate::system::files::{self, About};
 use crate::system::replace::{Replacement, staging_path};
+use crate::system::{clock, modes};
 
 // WASI's numbers for the errors to which std gives no kind there.
 const NOT_EMPTY: i32 = 55;
@@ -28,47 +28,20 @@ fn each(
     Ok(())
 }
 
-/// Applies an octal or symbolic mode, such as `u+x,go-w`.
-pub(super) fn changed_mode(mut mode: u32, change: &str, folder: bool) -> Result<u32, String> {
-    if let Ok(mode) = u32::from_str_radix(change, 8) {
-        return Ok(mode);
-    }
-    let invalid = || format!("invalid mode: '{change}'");
-    for clause in change.split(',') {
-        let (who, actions) = clause.split_at(clause.find(['+', '-', '=']).ok_or_else(invalid)?);
-        let class = |letter| "ugoa".find(letter).map(|at| [0o700, 0o070, 0o007, 0o777][at]);
-        let mask = who.chars().try_fold(0, |mask, letter| Some(mask | class(letter)?)).ok_or_else(invalid)?;
-        let (mask, mut adding) = (if mask == 0 { 0o755 } else { mask }, true);
-        for letter in actions.chars() {
-            let bits = match letter {
-                '+' | '-' | '=' => {
-                    adding = letter != '-';
-                    mode &= if letter == '=' { !mask } else { !0 };
-                    0
-                }
-                'r' => 0o444,
-                'w' => 0o222,
-                'x' => 0o111,
-                'X' => 0o111 * u32::from(folder || mode & 0o111 != 0),
-                _ => return Err(invalid()),
-            };
-            mode = if adding { mode | bits & mask } else { mode & !(bits & mask) };
-        }
-    }
-    Ok(mode)
-}
-
 pub(super) fn chmod(call: &mut Call) -> Outcome {
     let recursive = call.args.iter().any(|arg| arg == "-R");
     let args: Vec<String> =
         call.args.iter().filter(|arg| !matches!(arg.as_str(), "-R" | "-f" | "--")).cloned().collect();
     let (change, names) =
         args.split_first().filter(|(_, names)| !names.is_empty()).ok_or("missing operand")?;
-    each(call, names, &|_, name, path| {
+    each(call, names, &|call, name, path| {
         files::walk(name, path, &mut |name, path, metadata| {
-            files::set_mode(path, changed_mode(files::mode(path), change, metadata.is_dir())?)
-                .about(name)
-                .map(|()| recursive)
+            files::set_mode(
+                path,
+                modes::changed(files::mode(path), change, metadata.is_dir(), !call.shell.umask & 0o777)?,
+            )
+            .about(name)
+            .map(|()| recursive)
         })
     })
 }
@@ -79,12 +52,20 @@ pub(super) fn mkdir(call: &mut Call) -> Outcome {
         if options.has("p") && files::is_folder(path) {
             return Ok(());
         }
+        let is_missing =
+            |folder: &&str| options.has("p") && call.shell.umask != 0o022 && !files::is_folder(folder);
+        let parents =
+            std::iter::successors(Some(files::folder_name(path)), |folder| Some(files::folder_name(folder)));
+        let new_parents: Vec<_> = parents.take_while(is_missing).collect();
         if options.has("p") { fs::create_dir_all(path) } else { fs::create_dir(path) }
+            .and_then(|()| {
+                new_parents.iter().try_for_each(|folder| files::set_mode(folder, 0o777 & !call.shell.umask))
+            })
             .about(&format!("cannot create directory '{name}'"))?;
         if options.has("v") {
             call.println(&format!("mkdir: created directory '{name}'"));
         }
-        let mode = options.value("m").map(|mode| changed_mode(0o777, mode, true)).transpose()?;
+        let mode = options.value("m").map(|mode| modes::changed(0o777, mode, true, 0o777)).transpose()?;
         mode.or((call.shell.umask != 0o022).then_some(0o777 & !call.shell.umask))
             .map_or(Ok(()), |mode| files::set_mode(path, mode).about(name))
     })
@@ -255,7 +236,7 @@ pub(super) fn mv(call: &mut Call) -> Outcome {
 
 pub(super) fn install(call: &mut Call) -> Outcome {
     let options = call.options("d|directory D m|mode: p|preserve-timestamps c T t|target-directory:")?;
-    let mode = changed_mode(0, options.value("m").unwrap_or("755"), false)?;
+    let mode = modes::changed(0, options.value("m").unwrap_or("755"), false, 0o777)?;
     if options.has("d") {
         return each(call, options.required()?, &|_, name, path| {
             fs::create_dir_all(path).and_then(|()| files::set_mode(path, mode)).about(name)

@@ -180,7 +180,7 @@ impl Search {
                 let kind = text.chars().next().filter(|kind| "-/".contains(*kind)).unwrap_or('=');
                 Expression::Mode(
                     kind,
-                    super::files::changed_mode(0, text.trim_start_matches(['-', '/']), false)?,
+                    crate::system::modes::changed(0, text.trim_start_matches(['-', '/']), false, 0o777)?,
                 )
             }
             "-prune" => Expression::Prune,

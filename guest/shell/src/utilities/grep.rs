@@ -92,7 +92,7 @@ pub(super) async fn grep(call: &mut Call<'_>) -> Outcome {
         let shown =
             if name == "-" { search.options.value("label").unwrap_or("(standard input)") } else { &name }
                 .to_owned();
-        match call.open_file(&name) {
+        match call.open_contents(&name) {
             Ok(input) => search.file(call, &input, &shown).await?,
             Err(_) if search.options.has("s") => call.status = 2,
             Err(problem) => call.warn(&problem),

@@ -33,7 +33,7 @@ pub(super) async fn cat(call: &mut Call<'_>) -> Outcome {
     if options.given.is_empty() {
         for name in options.inputs() {
             call.flush().await?;
-            match call.try_open(&name) {
+            match call.checked(call.open_contents(&name)) {
                 Some(input) if call.is_output(&name) && input.buffered() > 0 => {
                     call.warn(&format!("{name}: input file is output file"))
                 }

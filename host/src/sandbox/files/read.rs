@@ -11,9 +11,13 @@ use rustix::io::Errno;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
+
+/// As `wit/engine.wit` promises.
+const SMALL_FILE: u64 = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -130,7 +134,11 @@ impl Files {
     }
 
     pub(super) fn find(&self, path: &Path, follow: bool) -> Result<(Place<'_>, Stat)> {
-        let found = self.to_read(path, follow).and_then(|place| stat(&place).map(|stat| (place, stat)));
+        let look =
+            |follow| self.to_read(path, follow).and_then(|place| stat(&place).map(|stat| (place, stat)));
+        // Few names are links, and looking tells which.
+        let found = look(false)
+            .and_then(|found| if follow && found.1.kind == Kind::Link { look(true) } else { Ok(found) });
         self.noting_a_miss(DenialKind::Read, path, found)
     }
 
@@ -159,6 +167,21 @@ impl Files {
             },
             _ => Err(Errno::NOENT.into()),
         }
+    }
+
+    /// All of a small regular file on the disk. Nothing is recorded.
+    pub(crate) fn read_if_small(&self, path: &str) -> Option<Vec<u8>> {
+        // The walk would overlook these endings, which only a folder satisfies.
+        let is_plain = path.starts_with('/') && !path.ends_with('/') && !path.ends_with("/.");
+        let place = self.mounts.walk(path.as_ref(), false, false).ok().filter(|_| is_plain)?;
+        let Node::Real(folder, name) = &place.node else { return None };
+        let size = stat(&place).ok().filter(|stat| stat.kind == Kind::File && stat.size <= SMALL_FILE)?.size;
+        let (mut file, _) = open_regular(folder, name, OpenOptions::new().read(true)).ok()?;
+        // Asking for one byte more shows whether it has grown.
+        let mut bytes = vec![0; size as usize + 1];
+        let length = file.read(&mut bytes).ok().filter(|length| *length as u64 == size)?;
+        bytes.truncate(length);
+        Some(bytes)
     }
 
     /// At most the first `limit` bytes of a file.

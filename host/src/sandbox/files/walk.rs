@@ -1,7 +1,7 @@
 //! Finds where a script's path leads.
 //!
-//! A path is walked one name at a time, and the system never follows a link or a `..`. So the result
-//! is both inside a grant and the true name of the file, which the write rules depend on.
+//! The system never follows a link or a `..`: a path that has one is walked a name at a time. So the
+//! result is both inside a grant and the true name of the file, which the write rules depend on.
 
 #[cfg(all(any(test, fuzzing), target_os = "linux"))]
 #[path = "../../../../fuzz/harnesses/walk.rs"]

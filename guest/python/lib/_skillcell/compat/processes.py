@@ -124,6 +124,8 @@ def _execute_child(
     shell: bool,
     *rest: Any,
 ) -> None:
+    if preexec_fn not in (None, os.setsid, os.setpgrp):
+        print("python3: warning: preexec_fn is not called in WebAssembly; use --native if it matters", file=sys.stderr)
     ends = rest[:6]
     child_reads, _, _, child_writes, _, child_complains = ends
     argv = ["/bin/sh", "-c"] * bool(shell) + ([args] if isinstance(args, (str, bytes, os.PathLike)) else list(args))

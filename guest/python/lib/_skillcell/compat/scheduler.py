@@ -18,6 +18,10 @@ type Event = tuple[str, int]
 type Steps[T] = Generator[Wait, None, T]
 
 DEADLOCK = "threads that wait for one another here cannot run in WebAssembly; run the script with --native"
+HELD_UP = (
+    "a thread is reading a pipe in a place where it cannot be set aside, such as a comprehension, and is holding"
+    " up another; read in a plain loop, or run the script with --native"
+)
 # How many threads may be buried before those that wait for the host stop making way for more.
 MAX_BURIED = 64
 # The recursion limit is raised by this much for each of them.
@@ -92,6 +96,7 @@ class State:
     is_scheduling = False
     # A script with a signal handler may be waiting for nothing else.
     expects_signals = False
+    has_warned = False
 
 
 def blocking[**P, T](steps: Callable[P, Steps[T]]) -> Callable[P, T]:
@@ -180,20 +185,28 @@ def _run_others(me: Task, wait: Wait) -> None:
             raise RuntimeError(DEADLOCK)
         if me is not main and not can_end:
             raise Stuck
-        if me.is_daemon and not wait.events:
+        if me.is_daemon and not State.has_warned and any(kind == "readable" for kind, _ in wait.events):
+            # Its input may depend on a thread that it has buried, or only be slow.
+            longest = PATIENCE / 4
+            if _is_in_the_way(me):
+                State.has_warned = True
+                print(f"python3: warning: {HELD_UP}", file=sys.stderr)
+        elif me.is_daemon and not wait.events:
             # It may be waiting for a thread that it has buried, or looping for ever.
             longest = PATIENCE / 4
-            _check_not_in_the_way(me)
+            if _is_in_the_way(me):
+                raise Stuck
         _ask_host(waits, may_sleep=True, longest=longest)
 
 
-def _check_not_in_the_way(me: Task) -> None:
+def _is_in_the_way(me: Task) -> bool:
+    """Whether it has kept a buried thread from going on for too long."""
     buried = [task.wait for task in stack[:-1] if task.wait]
     _ask_host(buried, may_sleep=False)
-    if any(wait.is_over() for wait in buried):
-        me.in_the_way_since = me.in_the_way_since or time.monotonic()
-        if time.monotonic() - me.in_the_way_since > PATIENCE:
-            raise Stuck
+    if not any(wait.is_over() for wait in buried):
+        return False
+    me.in_the_way_since = me.in_the_way_since or time.monotonic()
+    return time.monotonic() - me.in_the_way_since > PATIENCE
 
 
 def is_lock_held() -> bool:

@@ -338,7 +338,10 @@ impl Machine<'_, '_> {
                 && Rc::strong_count(array) == 1
             {
                 let array = Value::Array(array.clone());
-                self.place(argument).and_then(|place| self.store(place, array))?;
+                let place = self.place(argument)?;
+                if let Value::Unset = self.load(&place)? {
+                    self.store(place, array)?;
+                }
             }
         }
         self.variables.truncate(frame);

@@ -98,6 +98,8 @@ pub(super) struct Record {
     edited: Option<Vec<Value>>,
     /// The text has yet to be rebuilt from them.
     is_stale: bool,
+    /// A string was assigned to it, so it never counts as a number.
+    is_string: bool,
     splitter: Splitter,
     /// Which of `FS`, `FPAT` and `FIELDWIDTHS` was set last.
     split_by: usize,
@@ -108,7 +110,7 @@ impl Machine<'_, '_> {
     pub(super) fn set_line(&mut self, text: Text) {
         let record = &mut self.record;
         record.spans.clear();
-        (record.text, record.unsplit_from, record.is_stale) = (text, Some(0), false);
+        (record.text, record.unsplit_from, record.is_stale, record.is_string) = (text, Some(0), false, false);
         if record.edited.is_some() {
             record.edited = None;
         }
@@ -143,7 +145,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn field(&mut self, index: usize) -> Run<Value> {
         if index == 0 {
-            return Ok(Value::Input(self.line()));
+            return Ok(if self.record.is_string { Value::Text } else { Value::Input }(self.line()));
         }
         self.split_up_to(index)?;
         let Record { text, spans, edited, .. } = &self.record;
@@ -175,7 +177,9 @@ impl Machine<'_, '_> {
 
     pub(super) fn set_field(&mut self, index: usize, value: Value) -> Run {
         if index == 0 {
+            let is_string = matches!(value, Value::Text(_));
             self.set_line(self.text(value));
+            self.record.is_string = is_string;
             return Ok(());
         }
         let count = self.field_count()?.max(index);

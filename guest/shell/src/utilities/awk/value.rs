@@ -137,11 +137,11 @@ impl Key {
         }
     }
 
-    /// As a loop over the array sees it.
+    /// As a loop over the array sees it, which is always as text.
     pub(super) fn into_value(self) -> Value {
         match self {
-            Self::Whole(whole) => Value::Number(whole.into()),
-            Self::Text(text) => Value::Input(text),
+            Self::Whole(whole) => whole.to_string().into(),
+            Self::Text(text) => Value::Text(text),
         }
     }
 }

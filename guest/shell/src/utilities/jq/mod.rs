@@ -1,5 +1,6 @@
 //! `jq`, on jaq's parser and interpreter.
 
+mod deletion;
 mod inputs;
 mod layout;
 mod math;
@@ -63,6 +64,9 @@ fn words(source: &str) -> BTreeSet<String> {
 
 /// Compiles a filter with only the definitions that it can reach, which is much quicker than with all.
 fn compile(source: &str, variables: &[String]) -> Result<Filter<Data>, String> {
+    if ["import ", "include ", "module "].iter().any(|directive| source.trim_start().starts_with(directive)) {
+        return Err("error: modules are not supported in this sandbox".into());
+    }
     let mut needed = words(source);
     let mut definitions = Vec::new();
     for (definition, uses) in PRELUDE.iter().rev() {

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 
 use super::inputs::Inputs;
 use super::value::{Json, fail};
-use super::{math, parse};
+use super::{deletion, math, parse};
 use crate::regex::Regex;
 use crate::system::clock;
 
@@ -62,6 +62,7 @@ fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
             INPUTS.with_borrow(|inputs| inputs.name.as_deref().unwrap_or("<stdin>").into())
         }
         ("input_line_number", _) => INPUTS.with_borrow(|inputs| inputs.line.into()),
+        ("delete", _) => deletion::delete(value, argument.items()?)?,
         ("builtins", _) => super::builtins().map(Json::from).collect(),
         ("add", Json::Array(items))
             if let Ok(texts) = items.iter().map(Json::text).collect::<Result<Vec<_>, _>>()
@@ -121,7 +122,7 @@ fn apply(name: &str, value: Json, argument: &Json) -> ValR<Json> {
         ("implode", _) => value
             .items()?
             .iter()
-            .map(|code| Ok(char::from_u32(code.number()? as u32).unwrap_or('\u{fffd}')))
+            .map(|code| Ok(char::from_u32(code.number()? as i64 as u32).unwrap_or('\u{fffd}')))
             .collect::<ValR<String, Json>>()?
             .into(),
         ("mktime", _) => {
@@ -204,7 +205,7 @@ fn of_text(name: &str, text: &str, argument: &Json) -> ValR<Json> {
         "test" | "match" => {
             let (pattern, flags) =
                 (argument.items()?[0].text()?, argument.items()?[1].text().unwrap_or_default());
-            let regex = regex(pattern, flags)?;
+            let regex = regex(&with_final_newline(pattern, text), flags)?;
             if name == "test" {
                 regex.is_match(text).or_else(fail)?.into()
             } else {
@@ -213,6 +214,26 @@ fn of_text(name: &str, text: &str, argument: &Json) -> ValR<Json> {
         }
         _ => return fail(format!("Cannot parse '{text}' as a number")),
     })
+}
+
+/// In jq, `$` also matches before a newline that ends the text. That takes the slower engine, so it waits for such a text.
+fn with_final_newline<'a>(pattern: &'a str, text: &str) -> std::borrow::Cow<'a, str> {
+    if !text.ends_with('\n') || pattern.contains("(?m") {
+        return pattern.into();
+    }
+    let (mut is_escaped, mut in_brackets) = (false, false);
+    let piece = |(at, character): (usize, char)| {
+        let is_plain = std::mem::take(&mut is_escaped);
+        match character {
+            _ if is_plain => {}
+            '\\' => is_escaped = true,
+            '[' | ']' => in_brackets = character == '[',
+            '$' if !in_brackets => return r"(?=\n?\z)",
+            _ => {}
+        }
+        &pattern[at..at + character.len_utf8()]
+    };
+    pattern.char_indices().map(piece).collect()
 }
 
 fn regex(pattern: &str, flags: &str) -> ValR<std::rc::Rc<Regex>, Json> {

@@ -67,11 +67,11 @@ def flatten($depth): if $depth < 0 then error("flatten depth must not be negativ
 def flatten: flatten(infinite);
 def transpose: [range(map(length) | max // 0) as $column | map(.[$column])];
 def leaf_paths: paths(scalars | true);
-def delpaths($paths): reduce ($paths | unique | reverse[]) as $path (.; getpath($path) |= empty);
+def delpaths($paths): _native("delete"; $paths);
 def del(target): delpaths([path(target)]);
 def pick(targets): . as $whole | reduce path(targets) as $path (null; setpath($path; $whole | getpath($path)));
 def walk(change): def visit: (if type == "object" then map_values(visit) elif type == "array" then map(visit) else . end) | change; visit;
-def repeat(step): def again: ., (step | again); again;
+def nth($index; items): if $index < 0 then error("nth doesn't support negative indices") else first(skip($index; items)) end;
 def from_entries:
   reduce .[] as $entry ({};
     ($entry | first(.key, .k, .name, .Name, .K, .Key | values) // null | tostring) as $key
@@ -84,8 +84,6 @@ def INDEX(key): INDEX(.[]; key);
 def JOIN($index; key): map([., $index[key]]);
 def JOIN($index; rows; key): rows | [., $index[key]];
 def JOIN($index; rows; key; combine): JOIN($index; rows; key) | combine;
-def combinations: if length == 0 then [] else [.[0][]][] as $first | .[1:] | combinations | [$first] + . end;
-def combinations($count): [range($count) as $_ | .] | combinations;
 def bsearch($wanted):
   . as $items
   | [0, length] | until(.[0] >= .[1]; (add / 2 | floor) as $middle | if $items[$middle] < $wanted then .[0] = $middle + 1 else .[1] = $middle end)

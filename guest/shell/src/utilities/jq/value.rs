@@ -113,9 +113,10 @@ impl Json {
     }
 }
 
-fn bounds(range: &Range<&Json>, length: usize) -> ValR<std::ops::Range<usize>, Json> {
+pub(super) fn bounds(range: &Range<&Json>, length: usize) -> ValR<std::ops::Range<usize>, Json> {
     let bound = |bound: Option<&Json>, missing: usize, round: fn(f64) -> f64| match bound {
         None | Some(Json::Null) => Ok(missing),
+        Some(Json::Number(at)) if at.is_nan() => Ok(missing),
         Some(bound) => bound
             .number()
             .map(|at| (round(if at < 0.0 { at + length as f64 } else { at }) as usize).min(length)),
@@ -224,6 +225,7 @@ impl ValT for Json {
                     changed(Self::Null)?.map_or(Self::Null, |value| Self::object([(key.clone(), value)]))
                 );
             }
+            (_, Self::Number(at)) if at.is_nan() => fail("Cannot set array element at NaN index")?,
             (Self::Null, Self::Number(_)) => return Self::from_iter([]).map_index(index, optional, change),
             (Self::Object(entries), Self::Text(key)) => {
                 let entries = Rc::make_mut(entries);

@@ -93,8 +93,8 @@ impl<'a> Parser<'a> {
                 .find(|symbol| self.rest.starts_with(**symbol))
                 .map_or(first.len_utf8().max(name_length(self.rest)), |symbol| symbol.len()),
         };
-        if self.rest.starts_with("\\\n") {
-            self.rest = &self.rest[2..];
+        if let Some(rest) = self.rest.strip_prefix("\\\n").or(self.rest.strip_prefix("\\\r\n")) {
+            self.rest = rest;
             return self.peek();
         }
         &self.rest[..length]

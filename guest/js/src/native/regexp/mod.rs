@@ -1,6 +1,7 @@
-//! Keeps a script's last match, for `RegExp.$1` and its kin, which QuickJS lacks.
-//!
-//! The linker's `--wrap` sends QuickJS's calls of its matcher through here.
+//! Stands between QuickJS and its matcher, by the linker's `--wrap`. It keeps a script's last match for
+//! `RegExp.$1` and its kin, which QuickJS lacks, and skips text where nothing can match.
+
+mod scan;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
@@ -8,8 +9,12 @@ use std::ops::Range;
 
 use rquickjs::{Object, Result};
 
+use scan::Opcodes;
+
 use super::functions;
 
+/// Compiled code starts with this many bytes: two of flags first, and the length of the rest last.
+const HEADER: usize = 8;
 /// An unused bit in the second byte of a compiled expression's flags. It marks those that are not the engine's own.
 const FROM_A_SCRIPT: u8 = 0x80;
 
@@ -23,6 +28,7 @@ struct LastMatch {
 
 thread_local! {
     static HAS_STARTED: Cell<bool> = const { Cell::new(false) };
+    static OPCODES: Cell<Option<Opcodes>> = const { Cell::new(None) };
     static LAST: RefCell<LastMatch> = RefCell::default();
 }
 
@@ -78,9 +84,28 @@ unsafe extern "C" fn __wrap_lre_compile(
 ) -> *mut u8 {
     // SAFETY: the arguments are the caller's, and compiled code starts with two bytes of flags.
     unsafe {
+        if OPCODES.get().is_none() && !HAS_STARTED.get() {
+            let sample = __real_lre_compile(
+                length,
+                error,
+                error_size,
+                scan::SAMPLE.as_ptr(),
+                scan::SAMPLE.count_bytes(),
+                0,
+                opaque,
+            );
+            OPCODES.set(
+                (!sample.is_null())
+                    .then(|| std::slice::from_raw_parts(sample, *length as usize))
+                    .and_then(Opcodes::of_sample),
+            );
+        }
         let code = __real_lre_compile(length, error, error_size, source, source_length, flags, opaque);
         if !code.is_null() && HAS_STARTED.get() {
             *code.add(1) |= FROM_A_SCRIPT;
+        }
+        if let Some(opcodes) = OPCODES.get().filter(|_| !code.is_null()) {
+            opcodes.anchor(std::slice::from_raw_parts_mut(code, *length as usize));
         }
         code
     }
@@ -98,7 +123,24 @@ unsafe extern "C" fn __wrap_lre_exec(
 ) -> c_int {
     // SAFETY: the arguments are the caller's. After a match, each group is two pointers into the subject, or has a null one.
     unsafe {
-        let outcome = __real_lre_exec(captures, code, subject, start, length, is_wide, opaque);
+        let compiled = std::slice::from_raw_parts(
+            code,
+            HEADER + code.add(HEADER - 4).cast::<u32>().read_unaligned() as usize,
+        );
+        let (start, units) = (start as usize, length as usize);
+        let candidate = match (OPCODES.get(), is_wide) {
+            (None, _) => Some(start),
+            (Some(opcodes), 0) => {
+                opcodes.first_candidate(compiled, std::slice::from_raw_parts(subject, units), start)
+            }
+            (Some(opcodes), _) => opcodes.first_candidate(
+                compiled,
+                std::slice::from_raw_parts(subject.cast::<u16>(), units),
+                start,
+            ),
+        };
+        let Some(start) = candidate else { return 0 };
+        let outcome = __real_lre_exec(captures, code, subject, start as c_int, length, is_wide, opaque);
         if outcome == 1 && *code.add(1) & FROM_A_SCRIPT != 0 {
             let groups = std::slice::from_raw_parts(captures, lre_get_capture_count(code) as usize);
             let is_set = |[start, end]: &&[*const u8; 2]| !start.is_null() && start <= end;

@@ -1,0 +1,9 @@
+import signal
+import subprocess
+import sys
+
+code = "import atexit, time; atexit.register(print, 'tidied'); print(flush=True); time.sleep(60)"
+child = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+child.stdout.readline()
+child.send_signal(signal.SIGINT)
+print(child.communicate()[0], child.returncode)
