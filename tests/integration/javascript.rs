@@ -38,7 +38,7 @@ fn typescript_runs_with_its_types_removed() {
 fn what_is_not_supported_fails_and_says_so() {
     let cases = [
         ("a.js", "require('net').connect(1)"),
-        ("a.js", "(1.5).toLocaleString('de-DE')"),
+        ("a.js", "(1.5).toLocaleString('hi-IN')"),
         ("a.js", "require('crypto').createCipheriv()"),
         ("a.js", "(1).toLocaleString('en', { style: 'unit', unit: 'liter' })"),
         ("a.js", "new Intl.DateTimeFormat('en', { second: 'numeric', fractionalSecondDigits: 2 })"),

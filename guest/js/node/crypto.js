@@ -34,6 +34,12 @@ class Hash extends Transform {
     return this;
   }
 
+  copy() {
+    const copy = new Hash(this.#finish);
+    copy.#pieces = [...this.#pieces];
+    return copy;
+  }
+
   digest(encoding) {
     return fromBytes(this.#finish(Buffer.concat(this.#pieces)), encoding);
   }

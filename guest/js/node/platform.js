@@ -31,7 +31,41 @@ export const os = {
   ...missing("Reading the machine's memory size", "totalmem freemem"),
 };
 
+let entries = [];
+
+function addEntry(name, entryType, startTime, duration) {
+  entries.push({ name: `${name}`, entryType, startTime, duration });
+  return entries.at(-1);
+}
+
+/** A time, given as itself or as the name of a mark. */
+function timeOf(mark) {
+  const time = typeof mark === "string" ? performance.getEntriesByName(mark, "mark").at(-1)?.startTime : mark;
+  if (time === undefined)
+    throw new DOMException(`The "${mark}" performance mark has not been set`, "SyntaxError");
+  return time;
+}
+
+const clearing = (type) => (name) => {
+  entries = entries.filter(
+    (entry) => entry.entryType !== type || (name !== undefined && entry.name !== name),
+  );
+};
+
 export const performance = {
+  mark: (name, options) => addEntry(name, "mark", options?.startTime ?? performance.now(), 0),
+  measure(name, from, to) {
+    const { start = 0, end = performance.now() } = from instanceof Object ? from : { start: from, end: to };
+    return addEntry(name, "measure", timeOf(start), from?.duration ?? timeOf(end) - timeOf(start));
+  },
+  getEntries: () => entries.toSorted((a, b) => a.startTime - b.startTime),
+  getEntriesByType: (type) => performance.getEntries().filter((entry) => entry.entryType === type),
+  getEntriesByName: (name, type) =>
+    performance
+      .getEntries()
+      .filter((entry) => entry.name === name && entry.entryType === (type ?? entry.entryType)),
+  clearMarks: clearing("mark"),
+  clearMeasures: clearing("measure"),
   now: () => native.now() - state.started,
   get timeOrigin() {
     return Date.now() - performance.now();

@@ -104,6 +104,10 @@ impl<'a> Call<'a> {
         Ok(written?)
     }
 
+    pub(crate) fn take_unsent(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.output)
+    }
+
     pub(crate) async fn flush(&mut self) -> Outcome {
         if !self.output.is_empty() {
             self.send()?;

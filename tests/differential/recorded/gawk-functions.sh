@@ -11,3 +11,4 @@ printf 'Error\nfine\nERROR x\n' | gawk -v IGNORECASE=1 '/error/ { n++ } $1 == "F
 printf '1\nb\nzz\n' | gawk '{ switch ($1) { case 1: print "one"; case /^b/: print "or b"; break; default: print "other" } }'
 gawk 'BEGIN { while (1) print "y" }' | head -n 1
 echo 'né' | LC_ALL=C gawk '{ print length($0); gsub(/[\200-\377]/, "?"); print }'
+printf 'b\na\n' | gawk 'BEGIN { print "head" } { print | "sort" } END { print "foot" }'

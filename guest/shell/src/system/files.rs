@@ -150,11 +150,7 @@ pub(crate) fn describe_mode(path: &str, metadata: &Metadata) -> String {
     } else {
         '-'
     };
-    let bits = "rwxrwxrwx"
-        .chars()
-        .enumerate()
-        .map(|(at, letter)| if mode & (0o400 >> at) == 0 { '-' } else { letter });
-    std::iter::once(kind).chain(bits).collect()
+    format!("{kind}{}", super::modes::letters(mode))
 }
 
 pub(crate) fn random_name(length: usize) -> String {

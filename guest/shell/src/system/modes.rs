@@ -36,3 +36,12 @@ pub(crate) fn changed(mut mode: u32, change: &str, is_folder: bool, usual: u32) 
     }
     Ok(mode)
 }
+
+/// As `ls -l` shows them.
+pub(crate) fn letters(mode: u32) -> String {
+    "rwxrwxrwx"
+        .chars()
+        .enumerate()
+        .map(|(at, letter)| if mode & (0o400 >> at) == 0 { '-' } else { letter })
+        .collect()
+}

@@ -14,9 +14,9 @@ use crate::call::Call;
 use crate::options::Options;
 use crate::pattern::Pattern;
 use crate::shell::{Outcome, Stop};
-use crate::system::clock;
 use crate::system::files::{self, About};
 use crate::system::replace::Replacement;
+use crate::system::{clock, modes};
 
 impl From<ZipError> for Stop {
     fn from(error: ZipError) -> Self {
@@ -123,6 +123,26 @@ impl Extraction {
     }
 }
 
+/// A member's line in `tar -tv`.
+fn describe(header: &tar::Header, name: &str, zone: jiff::tz::TimeZone) -> Outcome<String> {
+    let named = |name: Option<&[u8]>, id: io::Result<u64>| {
+        name.filter(|name| !name.is_empty()).map_or(id.unwrap_or(0).to_string(), crate::text::decode)
+    };
+    let owner = format!(
+        "{}/{}",
+        named(header.username_bytes(), header.uid()),
+        named(header.groupname_bytes(), header.gid())
+    );
+    let (kind, link) = match (header.entry_type(), header.link_name_bytes()) {
+        (tar::EntryType::Directory, _) => ('d', String::new()),
+        (tar::EntryType::Symlink, Some(target)) => ('l', format!(" -> {}", crate::text::decode(&target))),
+        _ => ('-', String::new()),
+    };
+    let time = clock::format(&clock::at_second(header.mtime()? as i64, zone)?, "%F %R")?;
+    let (mode, width) = (modes::letters(header.mode()?), 18_usize.saturating_sub(owner.len()));
+    Ok(format!("{kind}{mode} {owner} {:width$} {time} {name}{link}", header.size()?))
+}
+
 pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
     call.failure = 2;
     let mut args = call.args.to_vec();
@@ -178,8 +198,8 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
         return call
             .save(file, &if options.has("z") { compress(&bytes, Compression::default())? } else { bytes });
     }
-    if options.last_of(&["x", "t"]).is_none() || options.has("t") && options.has("v") {
-        return Err("needs one of -c, -x and -t; -tv is not supported in this sandbox".into());
+    if options.last_of(&["x", "t"]).is_none() {
+        return Err("needs one of -c, -x and -t".into());
     }
     let bytes = call.read(file).await?;
     let bytes = if bytes.starts_with(b"\x1f\x8b") { decompress(&bytes)? } else { bytes };
@@ -200,7 +220,9 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
         {
             continue;
         }
-        if options.has("t") || options.has("v") {
+        if options.has("t") && options.has("v") {
+            call.println(&describe(entry.header(), &name, clock::zone(call.shell.exported("TZ")))?);
+        } else if options.has("t") || options.has("v") {
             call.println(&name);
         }
         let strip = options.number("strip-components")?.unwrap_or(0);

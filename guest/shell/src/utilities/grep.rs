@@ -17,7 +17,8 @@ use crate::text::{self, Locale};
 const OPTIONS: &str = "E|extended-regexp F|fixed-strings G|basic-regexp P|perl-regexp e|regexp: f|file: i|y|ignore-case v|invert-match \
     w|word-regexp x|line-regexp c|count l|files-with-matches L|files-without-match m|max-count: o|only-matching q|quiet|silent s|no-messages \
     n|line-number b|byte-offset label: binary-files: H|with-filename h|no-filename r|R|recursive|dereference-recursive include: exclude: exclude-dir: A|after-context: \
-    B|before-context: C|context: a|text I U|binary z|null-data Z|null color|colour? line-buffered no-group-separator";
+    B|before-context: C|context: a|text I U|binary z|null-data Z|null color|colour? line-buffered no-group-separator \
+    0 1 2 3 4 5 6 7 8 9";
 
 struct Search {
     options: Options,
@@ -68,6 +69,10 @@ pub(super) async fn grep(call: &mut Call<'_>) -> Outcome {
     call.failure = 2;
     call.follow_locale();
     let mut options = call.options(OPTIONS)?;
+    // `-12` stands for `-C 12`.
+    let digits: String =
+        options.given.iter().map(|(key, _)| *key).filter(|key| key.parse::<u8>().is_ok()).collect();
+    options.given.extend((!digits.is_empty()).then_some(("C", digits)));
     if options.value("color") == Some("always") {
         return Err("--color=always is not supported in this sandbox".into());
     }

@@ -95,6 +95,7 @@ impl Machine<'_, '_> {
             }
             _ if self.sinks.contains_key(name) => {}
             _ => {
+                self.call.send()?;
                 let open = || self.call.shell.open(&Locale::Utf8.recode(name), operator).about(name);
                 let file = (operator != "|").then(open).transpose()?;
                 self.sinks.insert(name.into(), Sink { file, pending: Vec::new() });
@@ -129,6 +130,16 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn close_all(&mut self) -> Run {
-        self.sinks.keys().cloned().collect::<Vec<_>>().iter().try_for_each(|name| self.close(name).map(drop))
+        // As in gawk, what the commands write comes before the last of awk's own output.
+        let last = self.call.take_unsent();
+        let closed = self
+            .sinks
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .iter()
+            .try_for_each(|name| self.close(name).map(drop));
+        self.call.write(&last);
+        closed
     }
 }
