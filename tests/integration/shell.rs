@@ -50,6 +50,23 @@ fn what_is_not_supported_fails_and_says_so() {
     }
 }
 
+/// Small files and deep paths each have a shorter way through the host.
+#[test]
+fn a_deep_small_file_is_read_only_where_it_is_granted() {
+    let folder = Folder::new();
+    folder.write("granted/a/b/open", "open\n");
+    folder.write("outside/b/closed", "closed\n");
+    std::os::unix::fs::symlink(folder.path("outside"), folder.path("granted/a/way")).unwrap();
+    std::os::unix::fs::symlink(folder.path("outside/b/closed"), folder.path("granted/a/b/link")).unwrap();
+    std::os::unix::fs::symlink("b", folder.path("granted/a/near")).unwrap();
+    let granted = folder.path("granted").display().to_string();
+    let paths = "b/open near/open way/b/closed b/link ../../outside/b/closed b/open/";
+    let source = format!("cd '{granted}/a'; for path in {paths}; do cat $path || echo no; done");
+    let report = report(&[("run.sh", &source)], &["--allow-read", &granted]);
+    assert_eq!(stdout(&report), "open\nopen\nno\nno\nno\nno\n");
+    assert!(report["denied"].to_string().contains("outside/b/closed"), "{report:#}");
+}
+
 #[test]
 fn a_script_saved_on_windows_runs_as_a_clean_one() {
     assert_eq!(stdout(&bash("\u{feff}#!/bin/bash\r\nif true; then\r\n  echo ok\r\nfi\r\n")), "ok\n");

@@ -212,7 +212,9 @@ pub(super) async fn xxd(call: &mut Call<'_>) -> Outcome {
     }
     if options.has("r") {
         let digits: Vec<u32> = bytes.iter().filter_map(|byte| char::from(*byte).to_digit(16)).collect();
-        call.write(&digits.chunks_exact(2).map(|pair| (pair[0] * 16 + pair[1]) as u8).collect::<Vec<_>>());
+        call.write(
+            &digits.as_chunks().0.iter().map(|[high, low]| (high * 16 + low) as u8).collect::<Vec<_>>(),
+        );
         return Ok(());
     }
     let digits = |bytes: &[u8]| if options.has("u") { hex(bytes).to_uppercase() } else { hex(bytes) };

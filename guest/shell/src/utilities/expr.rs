@@ -77,9 +77,13 @@ fn anchored_match(text: &str, pattern: &str) -> Outcome<String> {
 fn primary(args: &mut &[String]) -> Outcome<String> {
     let word = args.split_off_first().ok_or("syntax error: missing argument")?;
     Ok(match word.as_str() {
-        "(" => Some(binary(args, 0)?)
-            .filter(|_| args.split_off_first().is_some_and(|arg| arg == ")"))
-            .ok_or("syntax error: expecting ')'")?,
+        "(" => {
+            let inner = binary(args, 0)?;
+            args.split_off_first()
+                .is_some_and(|arg| arg == ")")
+                .then_some(inner)
+                .ok_or("syntax error: expecting ')'")?
+        }
         "length" => primary(args)?.chars().count().to_string(),
         "match" => anchored_match(&primary(args)?, &primary(args)?)?,
         "index" => {

@@ -133,7 +133,10 @@ impl Search {
         }
         Ok(match word {
             "!" | "-not" => Expression::Not(self.primary(call, args)?.into()),
-            "(" => Some(self.either(call, args)?).filter(|_| eat(args, &[")"])).ok_or("missing `)'")?,
+            "(" => {
+                let inner = self.either(call, args)?;
+                eat(args, &[")"]).then_some(inner).ok_or("missing `)'")?
+            }
             "-mindepth" | "-maxdepth" | "-regextype" | "-depth" | "-true" | "-readable" | "-xdev" => {
                 Expression::Constant(true)
             }

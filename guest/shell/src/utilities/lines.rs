@@ -25,7 +25,9 @@ pub(super) async fn uniq(call: &mut Call<'_>) -> Outcome {
     };
     let finish = |first: &[u8], count: u64, out: &mut Vec<u8>| {
         if count > 0 && !all_repeats && !(if count == 1 { drops_single } else { drops_repeated }) {
-            out.extend(counts.then(|| format!("{count:7} ")).unwrap_or_default().as_bytes());
+            if counts {
+                out.extend(format!("{count:7} ").as_bytes());
+            }
             out.extend_from_slice(first);
             out.push(delimiter);
         }
@@ -195,7 +197,7 @@ pub(super) async fn fold(call: &mut Call<'_>) -> Outcome {
                     call.write(
                         &line
                             .drain(..blank.map_or(line.len(), |at| at + 1))
-                            .chain([b'\n'])
+                            .chain(*b"\n")
                             .collect::<Vec<_>>(),
                     );
                     column = line.iter().fold(0, advance);

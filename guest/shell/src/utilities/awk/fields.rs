@@ -33,15 +33,17 @@ impl Splitter {
         let is_blank = |byte: &u8| *byte <= b' ' && matches!(byte, b' ' | b'\t' | b'\n');
         match self {
             _ if text.is_empty() => {}
-            Self::Blanks => loop {
-                let Some(gap) = bytes[from..].iter().position(|byte| !is_blank(byte)) else { break };
-                let start = from + gap;
-                from = bytes[start..].iter().position(is_blank).map_or(bytes.len(), |length| start + length);
-                spans.push(start..from);
-                if spans.len() >= wanted {
-                    return Ok(Some(from));
+            Self::Blanks => {
+                while let Some(gap) = bytes[from..].iter().position(|byte| !is_blank(byte)) {
+                    let start = from + gap;
+                    from =
+                        bytes[start..].iter().position(is_blank).map_or(bytes.len(), |length| start + length);
+                    spans.push(start..from);
+                    if spans.len() >= wanted {
+                        return Ok(Some(from));
+                    }
                 }
-            },
+            }
             Self::Byte(separator) => loop {
                 let Some(length) = bytes[from..].iter().position(|byte| byte == separator) else {
                     break spans.push(from..bytes.len());

@@ -23,8 +23,8 @@ pub(super) struct Parser<'a> {
 }
 
 fn string_of(bytes: &[u8]) -> Rc<str> {
-    // SAFETY: ASCII is UTF-8.
     if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
         unsafe { str::from_utf8_unchecked(bytes) }.into()
     } else {
         String::from_utf8_lossy(bytes).into()
