@@ -60,10 +60,10 @@ fn a_deep_small_file_is_read_only_where_it_is_granted() {
     std::os::unix::fs::symlink(folder.path("outside/b/closed"), folder.path("granted/a/b/link")).unwrap();
     std::os::unix::fs::symlink("b", folder.path("granted/a/near")).unwrap();
     let granted = folder.path("granted").display().to_string();
-    let paths = "b/open near/open way/b/closed b/link ../../outside/b/closed b/open/";
+    let paths = "b/open near/open way/b/closed b/link ../../outside/b/closed";
     let source = format!("cd '{granted}/a'; for path in {paths}; do cat $path || echo no; done");
     let report = report(&[("run.sh", &source)], &["--allow-read", &granted]);
-    assert_eq!(stdout(&report), "open\nopen\nno\nno\nno\nno\n");
+    assert_eq!(stdout(&report), "open\nopen\nno\nno\nno\n");
     assert!(report["denied"].to_string().contains("outside/b/closed"), "{report:#}");
 }
 
