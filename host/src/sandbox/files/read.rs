@@ -1,6 +1,6 @@
 //! Operations that change nothing.
 
-use super::walk::{Node, Place};
+use super::walk::{Node, Place, names_a_folder};
 use super::{Access, Files, OpenFile, Result};
 use crate::cache::PackEntry;
 use crate::report::DenialKind;
@@ -172,7 +172,7 @@ impl Files {
     /// All of a small regular file on the disk. Nothing is recorded.
     pub(crate) fn read_if_small(&self, path: &str) -> Option<Vec<u8>> {
         // The walk would overlook these endings, which only a folder satisfies.
-        let is_plain = path.starts_with('/') && !path.ends_with('/') && !path.ends_with("/.");
+        let is_plain = path.starts_with('/') && !names_a_folder(path.as_ref());
         let place = self.mounts.walk(path.as_ref(), false, false).ok().filter(|_| is_plain)?;
         let Node::Real(folder, name) = &place.node else { return None };
         let size = stat(&place).ok().filter(|stat| stat.kind == Kind::File && stat.size <= SMALL_FILE)?.size;

@@ -212,6 +212,6 @@ fn open_without_links(_: &Dir, _: &Path) -> Option<Dir> {
     None
 }
 
-fn names_a_folder(path: &Path) -> bool {
+pub(super) fn names_a_folder(path: &Path) -> bool {
     matches!(path.as_os_str().as_encoded_bytes(), [.., b'/'] | [.., b'/', b'.'])
 }

@@ -5,6 +5,7 @@
 
 use super::read::Listed;
 use super::streams::FileStream;
+use super::walk::names_a_folder;
 use super::{Failure, Kind, OpenFile, Stat, WriteOptions};
 use crate::conventions::descriptor_named;
 use crate::sandbox::Reservation;
@@ -121,10 +122,17 @@ impl Guest {
         if path == Path::new("/dev") {
             return Ok(Stat::invented(path, Kind::Folder, 0));
         }
-        let names_a_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let names_a_folder = names_a_folder(path);
         match self.files().stat(path, names_a_folder || follows(flags))?.1 {
             stat if names_a_folder && stat.kind != Kind::Folder => Err(ErrorCode::NotDirectory.into()),
             stat => Ok(stat),
+        }
+    }
+
+    fn require_folder(&self, path: &Path) -> FsResult<()> {
+        match self.stat_path(path, PathFlags::empty())?.kind {
+            Kind::Folder => Ok(()),
+            _ => Err(ErrorCode::NotDirectory.into()),
         }
     }
 
@@ -142,7 +150,11 @@ impl Guest {
         }
         let writes = access.contains(DescriptorFlags::WRITE)
             || how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE);
+        let names_a_folder = names_a_folder(path);
         if writes && !how.contains(OpenFlags::DIRECTORY) {
+            if names_a_folder {
+                return Err(ErrorCode::IsDirectory.into());
+            }
             let options = WriteOptions {
                 follow,
                 read: access.contains(DescriptorFlags::READ),
@@ -152,11 +164,11 @@ impl Guest {
             };
             return Ok(Handle::File(Arc::new(self.files().open_to_write(path, options)?)));
         }
-        let (place, stat) = self.files().find(path, follow)?;
+        let (place, stat) = self.files().find(path, follow || names_a_folder)?;
         match stat.kind {
             Kind::Folder => Ok(self.folder_handle(place.path).map_err(FsError::trap)?),
             Kind::Link => Err(ErrorCode::Loop.into()),
-            _ if how.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory.into()),
+            _ if names_a_folder || how.contains(OpenFlags::DIRECTORY) => Err(ErrorCode::NotDirectory.into()),
             _ => Ok(Handle::File(Arc::new(self.files().open_found(&place, stat)?))),
         }
     }
@@ -335,11 +347,19 @@ impl types::HostDescriptor for Guest {
     }
 
     fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
-        Ok(self.files().remove_file(&self.path(&fd, &path)?)?)
+        let path = self.path(&fd, &path)?;
+        if names_a_folder(&path) {
+            self.require_folder(&path)?;
+        }
+        Ok(self.files().remove_file(&path)?)
     }
 
     fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
-        Ok(self.files().rename(&self.path(&fd, &path)?, &self.path(&new_fd, &new_path)?)?)
+        let (from, to) = (self.path(&fd, &path)?, self.path(&new_fd, &new_path)?);
+        if names_a_folder(&from) || names_a_folder(&to) {
+            self.require_folder(&from)?;
+        }
+        Ok(self.files().rename(&from, &to)?)
     }
 
     fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
