@@ -35,7 +35,9 @@ const BORROWED: [(&str, &str); 22] = [
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-arg-cdylib=-zstack-size=8388608");
-    for function in ["write", "lre_compile", "lre_exec"] {
+    // libc's own function for finding a path comes only with this one.
+    println!("cargo::rustc-link-arg-cdylib=--undefined=chdir");
+    for function in ["write", "__wasilibc_find_relpath_alloc", "lre_compile", "lre_exec"] {
         println!("cargo::rustc-link-arg-cdylib=--wrap={function}");
     }
     println!("cargo::rerun-if-changed=node");

@@ -7,6 +7,8 @@
 mod allocator;
 #[path = "../../../wit/conventions.rs"]
 mod conventions;
+#[path = "../../shell/src/system/empty_path.rs"]
+mod empty_path;
 mod inspect;
 mod loader;
 mod native;

@@ -2,6 +2,8 @@
 
 mod clock;
 pub(crate) mod descriptors;
+#[path = "../../../shell/src/system/empty_path.rs"]
+mod empty_path;
 mod files;
 mod streams;
 #[path = "../../../shell/src/system/write.rs"]
@@ -11,7 +13,7 @@ pub(crate) use files::{absolute, close, open, path_of, set_umask};
 
 use crate::skillcell::skills::process;
 use core::alloc::{GlobalAlloc, Layout};
-use core::ffi::c_int;
+use core::ffi::{c_char, c_int, c_void};
 
 unsafe extern "C" {
     pub(crate) fn start_libraries();
@@ -55,6 +57,18 @@ unsafe impl GlobalAlloc for Malloc {
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     core::arch::wasm32::unreachable()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wasilibc_find_relpath_alloc(
+    path: *const c_char,
+    prefix: *mut c_void,
+    relative: *mut c_void,
+    capacity: *mut usize,
+    may_grow: c_int,
+) -> c_int {
+    // SAFETY: the arguments are the caller's.
+    unsafe { empty_path::__wrap___wasilibc_find_relpath_alloc(path, prefix, relative, capacity, may_grow) }
 }
 
 #[unsafe(no_mangle)]

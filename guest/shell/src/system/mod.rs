@@ -3,6 +3,7 @@
 mod allocator;
 pub(crate) mod channel;
 pub(crate) mod clock;
+mod empty_path;
 pub(crate) mod exchange;
 pub(crate) mod files;
 pub(crate) mod modes;

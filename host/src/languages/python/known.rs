@@ -66,7 +66,7 @@ pub(crate) fn wasm_versions(distribution: &str) -> &'static str {
 }
 
 /// A module, words by which a script makes it load another, and that other module.
-static ENGINES: [(&str, &[&str], &str); 13] = [
+static ENGINES: [(&str, &[&str], &str); 14] = [
     ("bs4", &["html5lib"], "html5lib"),
     ("bs4", &["lxml", "'xml'", "\"xml\""], "lxml"),
     ("pandas", &["_excel", "ExcelFile", "ExcelWriter"], "openpyxl"),
@@ -78,6 +78,7 @@ static ENGINES: [(&str, &[&str], &str); 13] = [
     ("pandas", &[".xls'", ".xls\""], "xlrd"),
     ("openpyxl", &["drawing.image"], "PIL"),
     ("pypdf", &[".images"], "PIL"),
+    ("rapidfuzz", &["cdist", "cpdist"], "numpy"),
     ("qrcode", &["make(", "make_image"], "PIL"),
     ("markdown", &["codehilite"], "pygments"),
 ];

@@ -13,7 +13,7 @@ use std::{fs, io};
 /// Their makers publish wheels for WebAssembly, and we have run them.
 const TRIED: [&str; 5] = ["jiter", "msgspec", "pydantic-core", "rapidfuzz", "rpds-py"];
 /// How a module's file ends in such a wheel.
-const ENDINGS: [&str; 2] = [".cpython-314-wasm32-emscripten.so", ".abi3.so"];
+const ENDINGS: [&str; 3] = [".cpython-314-wasm32-emscripten.so", ".abi3.so", ".so"];
 /// `pip_driver.py` lists here the packages that have such a wheel, and may not use it.
 pub(super) const NOT_ALLOWED: &str = ".not-allowed.txt";
 
@@ -48,7 +48,7 @@ pub(super) fn adopt(folder: &Path, allowed: &BTreeSet<String>) -> io::Result<Vec
             let stem = ENDINGS.iter().find_map(|ending| path.strip_suffix(ending));
             let Some(stem) = stem.filter(|_| is_inside && folder.join(path).is_file()) else { continue };
             let content = fs::read(folder.join(path))?;
-            // A wheel for another system can have the second ending too.
+            // A wheel for another system can have the other endings too.
             if path.ends_with(ENDINGS[0]) || content.starts_with(b"\0asm") {
                 let renamed = format!("{stem}.so");
                 fs::rename(folder.join(path), folder.join(&renamed))?;

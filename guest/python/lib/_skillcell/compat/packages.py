@@ -69,6 +69,19 @@ def _reportlab(module: ModuleType) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _pypdf_ciphers(module: ModuleType) -> Iterator[None]:
+    """Its error alone would send the user to install a package that cannot run here."""
+    yield
+    usual = vars(module)["DependencyError"]
+
+    def error(message: str) -> object:
+        _host.missing_module("cryptography")
+        return usual(f"{message}, and cannot run in WebAssembly")
+
+    vars(module)["DependencyError"] = error
+
+
 def _find_fonts_again(settings: Any) -> None:
     # Other modules have taken these lists by now.
     lists = {name: value for name, value in vars(settings).items() if name.endswith("SearchPath")}
@@ -82,6 +95,7 @@ def _find_fonts_again(settings: Any) -> None:
 WHILE_LOADING: dict[str, Callable[[ModuleType], AbstractContextManager[None]]] = {
     "imageio.core.findlib": partial(_without, "ctypes", "loading a native library"),
     "pdfminer.pdfdocument": partial(_without, "cryptography", "a PDF that is encrypted with AES"),
+    "pypdf._crypt_providers._fallback": _pypdf_ciphers,
     "reportlab": _reportlab,
     "reportlab.rl_config": _reportlab,
 }

@@ -36,7 +36,7 @@ def patch_os(module: Any) -> None:
 
 def _chmod(path: Any, mode: int, *, follow_symlinks: bool = True) -> None:
     name = _host.path_of(path) or "" if isinstance(path, int) else os.fsdecode(path)
-    if not _host.set_mode(os.path.join(os.getcwd(), name), mode):
+    if not name or not _host.set_mode(os.path.join(os.getcwd(), name), mode):
         os.stat(path)
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
 
