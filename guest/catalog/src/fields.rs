@@ -25,7 +25,7 @@ pub(crate) fn parse(path: &str, folder: Option<&str>, content: &[u8], strict: bo
     let mut problems = Problems::new(path, &text, strict);
     check_file_name(path, &mut problems);
     let skill = match undecodable.map_or_else(|| read(&text, folder, &mut problems), Err) {
-        Ok(skill) => Some(skill).filter(|_| !problems.failed),
+        Ok(skill) => (!problems.failed).then_some(skill),
         Err(problem) => {
             problems.error(problem);
             None

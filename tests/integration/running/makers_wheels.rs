@@ -42,7 +42,15 @@ fn only_an_allowed_package_may_bring_compiled_code() {
     let module = module("(func $work (result i32) (i32.const 42))");
     assert_prints(run(&module, &ALLOWED), "42\n");
     assert_refused(run(&module, &[]), "--allow-compiled quick");
-    // Nor by passing for pure Python.
+    // Some makers give their modules no tag.
+    let index = Index::new();
+    let pin =
+        index.binary_wheel("quick", "cp314-cp314-pyemscripten_2026_0_wasm32", "", &[("quick.so", &module)]);
+    assert_prints(
+        index.run(&["--with", &pin, ALLOWED[0], ALLOWED[1]], &[("main.py", "import quick")]),
+        "42\n",
+    );
+    // Passing for pure Python gains nothing.
     let index = Index::new();
     let pin = index.binary_wheel("quick", "py3-none-any", "", &[("quick.so", &module)]);
     let (code, _, stderr) = streams(&index.run(&["--with", &pin], &[("main.py", "import quick")]));

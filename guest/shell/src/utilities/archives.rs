@@ -162,7 +162,8 @@ pub(super) async fn tar(call: &mut Call<'_>) -> Outcome {
     if options.has("c") {
         let mut builder = tar::Builder::new(Vec::new());
         for root in options.required()? {
-            files::walk(root, &files::join(&folder, root), &mut |name, path, metadata| {
+            let start = if root.is_empty() { String::new() } else { files::join(&folder, root) };
+            files::walk(root, &start, &mut |name, path, metadata| {
                 if excluded(name) {
                     return Ok(false);
                 }

@@ -57,7 +57,7 @@ pub(super) fn mkdir(call: &mut Call) -> Outcome {
         let parents =
             std::iter::successors(Some(files::folder_name(path)), |folder| Some(files::folder_name(folder)));
         let new_parents: Vec<_> = parents.take_while(is_missing).collect();
-        if options.has("p") { fs::create_dir_all(path) } else { fs::create_dir(path) }
+        if options.has("p") && !path.is_empty() { fs::create_dir_all(path) } else { fs::create_dir(path) }
             .and_then(|()| {
                 new_parents.iter().try_for_each(|folder| files::set_mode(folder, 0o777 & !call.shell.umask))
             })

@@ -62,6 +62,9 @@ impl Mounts {
     /// Resolves an absolute path. `follow` applies to its last name; `make` creates a folder that
     /// was left for later.
     pub(super) fn walk(&self, path: &Path, follow: bool, make: bool) -> io::Result<Place<'_>> {
+        if path.as_os_str().is_empty() {
+            return Err(Errno::NOENT.into());
+        }
         let (mut path, mut links, mut wants_folder) = (path.to_owned(), 0, false);
         for _ in 0..MAX_PASSES {
             if path.as_os_str().len() > MAX_PATH {
