@@ -25,6 +25,7 @@ class Echo(BaseHTTPRequestHandler):
         self.send_response(307 if self.path == "/moved" else 200)
         self.send_header("Location", "/")
         self.send_header("Set-Cookie", "seen=yes")
+        self.send_header("Content-Type", "application/json")
         reply = json.dumps({"body": body, "authorization": seen[-1]}).encode()
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()

@@ -29,6 +29,7 @@ answers = [
     httpx.post(url, json=[1], headers=headers).json(),
     asyncio.run(asynchronously()),
     openai.OpenAI(api_key=os.environ["TOKEN"], base_url=url).post(url, body=[1], cast_to=object),
+    asyncio.run(openai.AsyncOpenAI(api_key=os.environ["TOKEN"], base_url=url).post(url, body=[1], cast_to=object)),
     json.loads(subprocess.check_output(["curl", "-sS", "-d[1]", f"-HAuthorization: {headers['Authorization']}", url])),
     json.loads(subprocess.check_output(["node", "-e", node, url, json.dumps(headers)])),
 ]

@@ -157,6 +157,8 @@ def patch_urllib3(module: Any) -> None:
 def patch_httpcore(module: Any) -> None:
     sync = module._backends.sync
     sync.socket = SimpleNamespace(**{**vars(socket), "create_connection": Connection})
+    # httpcore2 has a function of its own for this.
+    sync.create_connection = lambda host, port, timeout, *rest: Connection((host, port), timeout)
 
     class Stream(module.AsyncNetworkStream):  # type: ignore[misc]
         """For `httpx.AsyncClient`: the blocking stream, which is called only when it will not wait."""
